@@ -1,0 +1,37 @@
+from . import schemas as schemas
+from .curation.dedupe import dedupe as dedupe
+from .curation.diff import diff as diff
+from .curation.overlap import overlap as overlap
+from .curation.sample import sample as sample
+from .curation.split import split as split
+from .datasets.add import add_item as add_item
+from .datasets.create import create_dataset as create_dataset
+from .datasets.from_bench import from_bench as from_bench
+from .datasets.show import show_dataset as show_dataset
+from .datasets.stats import stats as stats
+from .datasets.validate import validate as validate
+from .errors import GoldframeError as GoldframeError
+from .errors import OutputError as OutputError
+from .errors import QueryError as QueryError
+from .errors import SourceError as SourceError
+from .errors import TargetError as TargetError
+from .errors import UsageError as UsageError
+from .interchange.convert import convert as convert
+from .interchange.listing import list_formats as list_formats
+from .outcome import Outcome as Outcome
+from .pipeline.run import run_pipeline as run_pipeline
+from .queries import query as query
+from .running.bench import bench as bench
+from .running.evaluators import evaluator as evaluator
+from .running.verdict import Verdict as Verdict
+from .snapshots.write import snapshot as snapshot
+from .sources import load as load
+from .tables import Tables as Tables
+from .verdicts.check import check as check
+from .verdicts.compare import compare as compare
+from .workflows.evaluate import evaluate_workflow as evaluate_workflow
+from .workflows.generate import generate_cases as generate_cases
+from .workflows.listing import list_cases as list_cases
+from .workflows.migrate import migrate_cases as migrate_cases
+
+__version__: str

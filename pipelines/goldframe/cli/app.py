@@ -1,0 +1,85 @@
+"""The tree of commands, and what happens around each: logging, progress and errors."""
+
+import gc
+import sys
+from typing import Annotated
+
+import typer
+
+import goldframe
+from goldframe.cli import curation, dataset, interchange, pipeline, running, tables, terminal, verdicts, workflow
+from goldframe.errors import GoldframeError
+
+
+def _group(summary: str, *members: typer.Typer) -> typer.Typer:
+    group = typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for member in members:
+        group.add_typer(member)
+    return group
+
+
+app = _group(
+    "Golden test sets, SQL and regression checks for AI evaluations.\n\n"
+    "Example: goldframe dataset from-bench report.json --min-score 4 -o golden.json",
+    verdicts.app,
+    running.bench_app,
+    tables.app,
+    interchange.app,
+    pipeline.app,
+)
+app.add_typer(
+    _group(
+        "Make, inspect and curate datasets.\n\nExample: goldframe dataset stats golden.json", dataset.app, curation.app
+    ),
+    name="dataset",
+)
+_workflow = _group(
+    "Keep and evaluate a workflow's test cases.\n\nExample: goldframe workflow test blog --cached", running.test_app
+)
+_workflow.add_typer(
+    _group("List, generate and migrate cases.\n\nExample: goldframe workflow dataset list blog", workflow.app),
+    name="dataset",
+)
+app.add_typer(_workflow, name="workflow")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"goldframe {goldframe.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Runs one command line and gives its exit code."""
+    try:
+        with terminal.attached():
+            app(arguments, prog_name="goldframe")
+    except GoldframeError as error:
+        terminal.complain(f"Error: {error}")
+        return 2
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def main() -> None:
+    # Imports alone would set off hundreds of collections that find nothing.
+    gc.set_threshold(200_000, 20, 20)
+    code = run()
+    gc.freeze()
+    sys.exit(code)

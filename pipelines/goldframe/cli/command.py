@@ -1,0 +1,73 @@
+"""What commands share: printing their result, ``--json``, and the options that say how sources are read."""
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from goldframe.cli import terminal
+from goldframe.outcome import Outcome
+
+Force = Annotated[bool, typer.Option("--force", help="Replace the output even if it was edited.")]
+Where = Annotated[str | None, typer.Option(metavar="SQL", help="Keep only the cases that meet this condition.")]
+SourceArgument = Annotated[str, typer.Argument(help="A file, folder, glob or snapshot.")]
+SourcesArgument = Annotated[list[str], typer.Argument(help="Files, folders, globs or snapshots.")]
+
+
+def _shared(
+    *,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document instead.")] = False,
+    from_: Annotated[str | None, typer.Option("--from", metavar="FORMAT", help="The sources' format.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The sources' encoding, where it is not UTF-8.")] = None,
+    map: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=COLUMN", help="What a table's column holds. Repeatable.")
+    ] = None,
+    rejects: Annotated[
+        str | None, typer.Option(metavar="FILE", help="List unreadable records in this file and go on.")
+    ] = None,
+    redact: Annotated[
+        list[str] | None, typer.Option(metavar="REGEX", help="Also redact this pattern in traces. Repeatable.")
+    ] = None,
+    no_redact: Annotated[bool, typer.Option("--no-redact", help="Keep the secrets in traces and outputs.")] = False,
+) -> None:
+    """Only the signature matters."""
+
+
+_JSON, *_READING = inspect.signature(_shared).parameters.values()
+
+
+def command(app: typer.Typer, name: str, example: str) -> Callable[[Callable[..., Outcome]], None]:
+    """Registers a function that returns an outcome. One that takes ``**reading`` gets the options of ``Reading``."""
+
+    def register(function: Callable[..., Outcome]) -> None:
+        @functools.wraps(function)
+        def run(as_json: bool, **options: Any) -> None:
+            finish(function(**options), as_json)
+
+        declared = inspect.signature(function).parameters.values()
+        own = [parameter for parameter in declared if parameter.kind is not parameter.VAR_KEYWORD]
+        parameters = [*own, _JSON, *(_READING if len(own) < len(declared) else ())]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(name, epilog=f"\b\nExample:\n  {example}")(run)
+
+    return register
+
+
+def finish(outcome: Outcome, as_json: bool) -> None:
+    try:
+        if as_json:
+            from goldframe import jsontext
+
+            sys.stdout.write(jsontext.pretty(outcome.to_json()).decode())
+        else:
+            terminal.show(outcome.describe())
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough; the verdict still decides the exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    raise typer.Exit(outcome.exit_code)

@@ -1,0 +1,5 @@
+"""Commands that keep a dataset healthy."""
+
+import typer
+
+app = typer.Typer()

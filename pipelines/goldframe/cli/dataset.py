@@ -1,0 +1,5 @@
+"""Commands that make and inspect datasets."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that move data between formats."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The command that runs a pipeline file."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,6 @@
+"""Commands that run cases through a target."""
+
+import typer
+
+bench_app = typer.Typer()
+test_app = typer.Typer()

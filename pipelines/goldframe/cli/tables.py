@@ -1,0 +1,5 @@
+"""Commands on the five tables."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that judge a run."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands on a workflow's case files."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,112 @@
+"""The five tables. A column marked as JSON is text in Polars and Parquet, and has type JSON in SQL."""
+
+from typing import Any
+
+import pandera.polars as pa
+import polars as pl
+
+
+def _optional(description: str, **checks: Any) -> Any:
+    return pa.Field(nullable=True, description=description, **checks)
+
+
+def _json(description: str) -> Any:
+    return _optional(description, metadata={"json": True})
+
+
+def _finite(data: pa.PolarsData) -> pl.LazyFrame:
+    return data.lazyframe.select(pl.col(data.key).is_finite())
+
+
+class _Table(pa.DataFrameModel):
+    source: pl.String = pa.Field(description="The path as given, normalised.")
+
+    class Config:
+        strict = True
+
+
+class _OfCase(_Table):
+    case_id: pl.String = pa.Field(description="The id or name that the user gave, else the hash of the input.")
+
+
+class _OfResult(_OfCase):
+    model: pl.String = pa.Field(description="The model, prompt template or workflow that ran.")
+    attempt: pl.Int64 = pa.Field(ge=1, description="Counts repeats of one case and model from 1.")
+
+
+class Sources(_Table):
+    """One row per dataset, report, or folder of cases or traces."""
+
+    name: pl.String = pa.Field(description="The name in the file, else the file's own.")
+    format: pl.String = pa.Field(description="A name that `goldframe formats` lists.")
+    type: pl.String = _optional("text2img, img2img, rag, text, agent or workflow, where the format says.")
+    description: pl.String = _optional("The description in the file.")
+    created_at: pl.String = _optional("The time in the file, as it is written there.")
+    winner: pl.String = _optional("The best model, where a report names one.")
+    models: pl.List = pa.Field(dtype_kwargs={"inner": pl.String}, description="A report's models, in its order.")
+    extra: pl.String = _json("The rest of the file's header.")
+
+
+class Cases(_OfCase):
+    """One row per case in a source."""
+
+    position: pl.Int64 = pa.Field(ge=1, description="The place in the source, from 1.")
+    name: pl.String = _optional("The id or name that the user gave.")
+    text: pl.String = _optional("The input as a person would read it.")
+    input: pl.String = _json("What the system under test is given.")
+    input_hash: pl.String = pa.Field(description="The hash of the input, by which cases pair when their ids differ.")
+    ground_truth: pl.String = _json("The reference answer, or whatever evaluators compare an output with.")
+    metadata: pl.String = _json("An object of the user's own keys.")
+    tags: pl.List = pa.Field(dtype_kwargs={"inner": pl.String}, nullable=True, description="The user's labels.")
+    extra: pl.String = _json("An object of the case's other fields.")
+    record: pl.String = _json("The case as its dataset holds it. Null for reports and traces.")
+    file: pl.String = _optional("The file that holds the case, where the source is a folder.")
+
+
+class Expected(_OfCase):
+    """One row per case and dimension."""
+
+    dimension: pl.String = pa.Field(description="What is scored; `overall` is the score of the whole case.")
+    score: pl.Float64 = pa.Field(description="The score that a run must reach.")
+
+    finite = pa.check("score")(lambda _, data: _finite(data))
+
+
+class Results(_OfResult):
+    """One row per case, model and attempt."""
+
+    status: pl.String = pa.Field(isin=("success", "failed", "unscored"), description="success, failed or unscored.")
+    output: pl.String = _json("What the system under test gave.")
+    error: pl.String = _optional("Why it failed.")
+    overall: pl.Float64 = _optional("The score of the whole result, where it has one.")
+    started_at: pl.Datetime = pa.Field(
+        dtype_kwargs={"time_unit": "us", "time_zone": "UTC"}, nullable=True, description="When the run began."
+    )
+    latency_ms: pl.Float64 = _optional("How long it took.")
+    cost_usd: pl.Float64 = _optional("What it cost.")
+    input_tokens: pl.Int64 = _optional("Tokens sent.")
+    output_tokens: pl.Int64 = _optional("Tokens received.")
+
+    finite = pa.check("overall")(lambda _, data: _finite(data))
+
+
+class Scores(_OfResult):
+    """One row per result and dimension."""
+
+    dimension: pl.String = pa.Field(description="What was scored: a judge's dimension, a metric or an evaluator.")
+    score: pl.Float64 = _optional("Null where the judge gave no number; never a zero in its place.")
+    verdict: pl.String = _optional("pass, partial or fail, where the evaluator gives one.")
+    reason: pl.String = _optional("The judge's explanation.")
+    human_score: pl.Float64 = _optional("A reviewer's score, where the report holds one.")
+    is_metric: pl.Boolean = _optional("True for an image metric (0 to 1), which is no part of `overall`.")
+
+    finite = pa.check("score", "human_score")(lambda _, data: _finite(data))
+
+
+MODELS: dict[str, type[pa.DataFrameModel]] = {
+    "sources": Sources,
+    "cases": Cases,
+    "expected": Expected,
+    "results": Results,
+    "scores": Scores,
+}

@@ -1,0 +1,48 @@
+import json
+import shlex
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from goldframe.cli.app import run
+from support import SHARED
+
+settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command line in this process: `cli("dataset stats --json", path)`. Only the first argument is split."""
+
+    def invoke(line, *arguments):
+        capsys.readouterr()
+        code = run([*shlex.split(line), *map(str, arguments)])
+        return Ran(code, *capsys.readouterr())
+
+    return invoke
+
+
+@pytest.fixture
+def shared():
+    """The folder of sample files that may not be copied into the project."""
+    if not SHARED.is_dir():
+        pytest.skip("../shared is absent")
+    return SHARED
