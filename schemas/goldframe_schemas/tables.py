@@ -1,9 +1,11 @@
 """The five tables. A column marked as JSON is text in Polars and Parquet, and has type JSON in SQL."""
 
-from typing import Any
+import math
+from typing import Any, ClassVar
 
 import pandera.polars as pa
 import polars as pl
+from pandera.engines.polars_engine import DateTime
 
 
 def _optional(description: str, **checks: Any) -> Any:
@@ -11,27 +13,41 @@ def _optional(description: str, **checks: Any) -> Any:
 
 
 def _json(description: str) -> Any:
-    return _optional(description, metadata={"json": True})
+    return _optional(f"JSON. {description}")
 
 
-def _finite(data: pa.PolarsData) -> pl.LazyFrame:
-    return data.lazyframe.select(pl.col(data.key).is_finite())
+def _score(description: str, nullable: bool = True) -> Any:
+    return pa.Field(lt=math.inf, gt=-math.inf, nullable=nullable, description=description)
 
 
 class _Table(pa.DataFrameModel):
     source: pl.String = pa.Field(description="The path as given, normalised.")
 
+    _key: ClassVar[tuple[str, ...]] = ("source",)
+
     class Config:
         strict = True
+
+    @pa.dataframe_check
+    @classmethod
+    def one_row_per_key(cls, data: pa.PolarsData) -> pl.LazyFrame:
+        # Equal hashes are rare, and finding them first is several times quicker than comparing the keys.
+        keys = data.lazyframe.select(cls._key).collect()
+        distinct = keys.hash_rows().n_unique() == keys.height or keys.n_unique() == keys.height
+        return pl.LazyFrame({"distinct": [distinct]})
 
 
 class _OfCase(_Table):
     case_id: pl.String = pa.Field(description="The id or name that the user gave, else the hash of the input.")
 
+    _key: ClassVar[tuple[str, ...]] = ("source", "case_id")
+
 
 class _OfResult(_OfCase):
     model: pl.String = pa.Field(description="The model, prompt template or workflow that ran.")
     attempt: pl.Int64 = pa.Field(ge=1, description="Counts repeats of one case and model from 1.")
+
+    _key: ClassVar[tuple[str, ...]] = ("source", "case_id", "model", "attempt")
 
 
 class Sources(_Table):
@@ -44,7 +60,10 @@ class Sources(_Table):
     created_at: pl.String = _optional("The time in the file, as it is written there.")
     winner: pl.String = _optional("The best model, where a report names one.")
     models: pl.List = pa.Field(dtype_kwargs={"inner": pl.String}, description="A report's models, in its order.")
+    scale_min: pl.Float64 = _score("The lowest possible score, where the source has one scale.")
+    scale_max: pl.Float64 = _score("The highest possible score.")
     extra: pl.String = _json("The rest of the file's header.")
+    record: pl.String = _json("A dataset's file without its cases.")
 
 
 class Cases(_OfCase):
@@ -67,9 +86,9 @@ class Expected(_OfCase):
     """One row per case and dimension."""
 
     dimension: pl.String = pa.Field(description="What is scored; `overall` is the score of the whole case.")
-    score: pl.Float64 = pa.Field(description="The score that a run must reach.")
+    score: pl.Float64 = _score("The score that a run must reach.", nullable=False)
 
-    finite = pa.check("score")(lambda _, data: _finite(data))
+    _key: ClassVar[tuple[str, ...]] = ("source", "case_id", "dimension")
 
 
 class Results(_OfResult):
@@ -78,29 +97,25 @@ class Results(_OfResult):
     status: pl.String = pa.Field(isin=("success", "failed", "unscored"), description="success, failed or unscored.")
     output: pl.String = _json("What the system under test gave.")
     error: pl.String = _optional("Why it failed.")
-    overall: pl.Float64 = _optional("The score of the whole result, where it has one.")
-    started_at: pl.Datetime = pa.Field(
-        dtype_kwargs={"time_unit": "us", "time_zone": "UTC"}, nullable=True, description="When the run began."
-    )
+    overall: pl.Float64 = _score("The score of the whole result, where it has one.")
+    started_at: DateTime = _optional("When the run began.", dtype_kwargs={"time_unit": "us", "time_zone": "UTC"})
     latency_ms: pl.Float64 = _optional("How long it took.")
     cost_usd: pl.Float64 = _optional("What it cost.")
     input_tokens: pl.Int64 = _optional("Tokens sent.")
     output_tokens: pl.Int64 = _optional("Tokens received.")
-
-    finite = pa.check("overall")(lambda _, data: _finite(data))
 
 
 class Scores(_OfResult):
     """One row per result and dimension."""
 
     dimension: pl.String = pa.Field(description="What was scored: a judge's dimension, a metric or an evaluator.")
-    score: pl.Float64 = _optional("Null where the judge gave no number; never a zero in its place.")
+    score: pl.Float64 = _score("Null where the judge gave no number; never a zero in its place.")
     verdict: pl.String = _optional("pass, partial or fail, where the evaluator gives one.")
     reason: pl.String = _optional("The judge's explanation.")
-    human_score: pl.Float64 = _optional("A reviewer's score, where the report holds one.")
+    human_score: pl.Float64 = _score("A reviewer's score, where the report holds one.")
     is_metric: pl.Boolean = _optional("True for an image metric (0 to 1), which is no part of `overall`.")
 
-    finite = pa.check("score", "human_score")(lambda _, data: _finite(data))
+    _key: ClassVar[tuple[str, ...]] = ("source", "case_id", "model", "attempt", "dimension")
 
 
 MODELS: dict[str, type[pa.DataFrameModel]] = {

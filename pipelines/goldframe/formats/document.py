@@ -1,0 +1,95 @@
+"""One file, parsed no further than recognising or reading it asks."""
+
+import json
+import re
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any, Literal
+
+import msgspec
+
+from goldframe import files, jsontext
+from goldframe.files import Buffer
+
+Syntax = Literal["json", "jsonl", "yaml", "other"]
+
+_HEAD_BYTES = 1 << 18
+_OPENING = re.compile(rb"\s*[\[{]")
+_FIRST_LINE_THEN_MORE = re.compile(rb"\s*(\{[^\n]*\})[ \t\r]*\n\s*\S")
+
+
+class Document:
+    def __init__(self, name: str, data: Buffer | None = None, encoding: str | None = None) -> None:
+        self.name = name
+        self.data = files.read_bytes(name) if data is None else data
+        self.encoding = encoding
+        self.suffix = "." + name.rpartition(".")[2].lower()
+        self.head_bytes = _HEAD_BYTES
+
+    @property
+    def stem(self) -> str:
+        return PurePath(self.name).stem
+
+    @cached_property
+    def utf8(self) -> Buffer:
+        return files.as_utf8(self.data, self.name, self.encoding)
+
+    @cached_property
+    def text(self) -> str:
+        return files.as_text(self.data, self.name, self.encoding)
+
+    @cached_property
+    def syntax(self) -> Syntax:
+        if self.suffix in (".yaml", ".yml"):
+            return "yaml"
+        if self.suffix in (".jsonl", ".ndjson"):
+            return "jsonl"
+        if self.suffix == ".json" or (self.suffix not in (".csv", ".tsv", ".txt") and _OPENING.match(self.utf8)):
+            line = _FIRST_LINE_THEN_MORE.match(self.utf8[: self.head_bytes])
+            return "jsonl" if line and _is_json(line[1]) else "json"
+        return "other"
+
+    @cached_property
+    def value(self) -> Any:
+        """The whole of a JSON or YAML document."""
+        if self.syntax == "yaml":
+            from goldframe import yamltext
+
+            return yamltext.load(self.text, self.name)
+        return jsontext.decode(self.utf8, self.name)
+
+    @cached_property
+    def head(self) -> Any:
+        """The start of the document's value, to recognise it by. JSON Lines give a list of their first rows."""
+        if self.syntax == "other":
+            return None
+        if self.syntax == "jsonl":
+            lines = bytes(self.utf8[: self.head_bytes]).split(b"\n", 50)[:50]
+            return [jsontext.decode(line, self.name) for line in lines if _is_json(line)]
+        if self.syntax == "json" and len(self.utf8) > self.head_bytes:
+            try:
+                return jsontext.peek(self.utf8, self.head_bytes)
+            except ValueError:
+                pass  # Reading the whole names the fault.
+        return self.value
+
+    def look_further(self) -> bool:
+        """Makes ``head`` longer. False once it is the whole document."""
+        if self.syntax not in ("json", "jsonl") or self.head_bytes >= len(self.utf8):
+            return False
+        self.head_bytes *= 64
+        self.__dict__.pop("head", None)
+        return True
+
+    def members(self) -> list[tuple[str, msgspec.Raw]]:
+        """The members of a JSON object, repeats included, with their values unparsed."""
+        found = jsontext.decode(self.utf8, self.name, dict[jsontext.Key, msgspec.Raw])
+        return [(key.name, value) for key, value in found.items()]
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""evalytic's datasets and reports."""

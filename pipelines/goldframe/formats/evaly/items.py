@@ -1,0 +1,95 @@
+"""Turns evaly's items into cases and expected scores. Datasets and reports hold the same items."""
+
+from itertools import chain
+from types import NoneType
+from typing import Any
+
+from goldframe.formats.evaly.kinds import Kind
+from goldframe.formats.rows import Rows, repeated
+from goldframe.formats.values import as_name, as_score, as_scores, as_tags, only, shown, text_of
+
+Item = dict[str, Any]
+
+
+def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> range:
+    """``columns`` adds to, or replaces, what the items give."""
+    present: set[str] = set().union(*items)
+    unmapped = present - kind.mapped
+
+    def column(key: str) -> list[Any] | None:
+        return [item.get(key) for item in items] if key in present else None
+
+    def names() -> list[str | None] | None:
+        if present.isdisjoint(("item_id", "id")):
+            return None
+        return [as_name(item.get("item_id")) or as_name(item.get("id")) for item in items]
+
+    def texts() -> list[Any]:
+        found = kind.texts(items)
+        return found if only(found, str) else list(map(text_of, found))
+
+    def truths() -> list[Any] | None:
+        found = column(kind.truth)
+        if found and kind.truth == "expected":
+            return [None if _holds_scores(item) else value for item, value in zip(items, found, strict=True)]
+        return found
+
+    def tags() -> list[Any] | None:
+        found = column("tags") or []
+        is_clean = only(found, list) and only(chain.from_iterable(found), str)
+        return (found if is_clean else list(map(as_tags, found))) or None
+
+    def extras() -> list[Item | None] | None:
+        if not unmapped:
+            return None
+        return [{key: value for key, value in item.items() if key in unmapped} or None for item in items]
+
+    own = {
+        "name": names,
+        "text": texts,
+        "input": lambda: kind.inputs(items),
+        "ground_truth": truths,
+        "metadata": lambda: column("metadata"),
+        "tags": tags,
+        "extra": extras,
+    }
+    return rows.cases(len(items), **(own | columns))
+
+
+def add_expected(rows: Rows, kind: Kind, items: list[Item], positions: range, file: str) -> None:
+    maps = [item.get("expected") for item in items]
+    if kind.truth == "expected":
+        maps = [value if _holds_scores(item) else None for item, value in zip(items, maps, strict=True)]
+    if any(others := [item.get("expected_scores") for item in items]):
+        maps = [
+            first | second if type(first) is dict and type(second) is dict else second or first
+            for first, second in zip(maps, others, strict=True)
+        ]
+    if not only(maps, dict):
+        for position, value in zip(positions, maps, strict=True):
+            if type(value) not in (dict, NoneType):
+                message = f'the expected scores are {shown(value)}; write them as in {{"overall": 4}}.'
+                rows.reject("expected-shape", f"{file}, item {position}", message)
+        maps = [value if type(value) is dict else {} for value in maps]
+    _add_scores(rows, maps, positions, file)
+
+
+def _add_scores(rows: Rows, maps: list[Any], positions: range, file: str) -> None:
+    values = list(chain.from_iterable(map(dict.values, maps)))
+    scores = as_scores(values)
+    if scores is not values and None in scores:
+        for position, expected in zip(positions, maps, strict=True):
+            for dimension, value in expected.items():
+                if as_score(value) is None:
+                    found = "null or NaN" if value is None else shown(value)
+                    message = f"the expected score for '{dimension}' is {found}, not a number."
+                    rows.reject("score-type", f"{file}, item {position}", message)
+        maps = [{key: value for key, value in expected.items() if as_score(value) is not None} for expected in maps]
+        scores = [score for score in scores if score is not None]
+    dimensions = list(chain.from_iterable(maps))
+    rows.extend("expected", repeated(positions, list(map(len, maps))), dimension=dimensions, score=scores)
+
+
+def _holds_scores(item: Item) -> bool:
+    """Whether a text item's ``expected`` is a map of scores, rather than the reference answer."""
+    return type(item.get("expected")) is dict and "expected_scores" not in item

@@ -1,0 +1,96 @@
+"""The five types of evaly dataset: which field of an item means what."""
+
+from dataclasses import dataclass
+from typing import Any
+
+CONTAINERS = ("items", "prompts", "inputs")
+POSITIONAL_ID = r"^item-\d{3,}$"
+
+DIMENSIONS = (
+    *("overall", "visual_quality", "prompt_adherence", "text_rendering", "input_fidelity", "transformation_quality"),
+    *("artifact_detection", "identity_preservation", "clip_score", "lpips", "face_similarity", "sharpness"),
+    *("nima_score", "arniqa_score", "topiq_score", "musiq_score", "ocr_accuracy", "faithfulness", "answer_relevancy"),
+    *("context_precision", "context_recall", "contextual_relevancy", "hallucination", "factual_correctness"),
+    *("semantic_similarity", "g_eval", "bleu", "rouge", "exact_match", "levenshtein", "string_presence"),
+    *("tool_call_accuracy", "goal_accuracy", "step_efficiency"),
+)
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    text: str
+    truth: str
+    required: tuple[str, ...]
+    output: str | None = None
+    optional: tuple[str, ...] = ()
+
+    @property
+    def is_image(self) -> bool:
+        return self.output is None
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return (0.0, 5.0) if self.is_image else (0.0, 1.0)
+
+    @property
+    def scores_key(self) -> str:
+        return "expected_scores" if self.truth == "expected" else "expected"
+
+    @property
+    def mapped(self) -> frozenset[str]:
+        """The keys that have a column of their own."""
+        own = (self.text, self.truth, self.output or self.required[0])
+        return frozenset((*own, "item_id", "tags", "metadata", "expected", "expected_scores"))
+
+    def texts(self, items: list[dict[str, Any]]) -> list[Any]:
+        if self.name == "img2img":
+            return [item.get("instruction") or item.get("prompt") for item in items]
+        key = self.text
+        return [item.get(key) for item in items]
+
+    def inputs(self, items: list[dict[str, Any]]) -> list[Any]:
+        """What a run is given. Answers and retrieved contexts are left out, since they change from run to run."""
+        key, texts = self.text, self.texts(items)
+        if self.name == "img2img":
+            return [{"image_url": item.get("image_url"), key: text} for item, text in zip(items, texts, strict=True)]
+        return texts if key == "input" else [{key: text} for text in texts]
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("text2img", "prompt", "expected_text", ("prompt",)),
+        Kind("img2img", "instruction", "expected_text", ("image_url", "instruction"), optional=("prompt",)),
+        Kind("rag", "query", "reference", ("query", "response", "contexts"), "response"),
+        Kind("text", "input", "expected", ("input", "output"), "output", ("criteria", "context")),
+        Kind("agent", "input", "expected_output", ("input", "final_output"), "final_output", ("tool_calls",)),
+    )
+}
+
+
+def kind_of_item(item: Any) -> Kind | None:
+    """The type that an item's keys show."""
+    if not isinstance(item, dict):
+        return KINDS["text2img"] if isinstance(item, str) else None
+    for name, keys in (
+        ("rag", {"query", "response"}),
+        ("agent", {"input", "final_output"}),
+        ("text", {"input", "output"}),
+        ("img2img", {"image_url"}),
+        ("text2img", {"prompt"}),
+    ):
+        if keys <= item.keys():
+            return KINDS[name]
+    return None
+
+
+def container_of(header: dict[str, Any]) -> str:
+    return next((key for key in CONTAINERS if key in header), "items")
+
+
+def type_of(header: dict[str, Any], first_item: Any) -> str:
+    """A dataset's type, which may be a name that is none of the five."""
+    by_shape = {"prompts": "text2img", "inputs": "img2img"}.get(container_of(header))
+    shown = kind_of_item(first_item) or KINDS["text2img"]
+    return str(header.get("type") or by_shape or header.get("pipeline") or shown.name)

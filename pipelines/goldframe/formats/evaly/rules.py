@@ -1,0 +1,69 @@
+"""What ``validate`` asks of an evaly dataset's header and items, beyond being readable."""
+
+from functools import cache
+from typing import Any
+
+from goldframe.errors import nearest, suggest
+from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, Kind, container_of
+from goldframe.formats.rows import Rows
+from goldframe.formats.values import only, shown
+
+_HEADER_KEYS = (*CONTAINERS, "name", "description", "type", "pipeline", "created_at", "source_report", "scale")
+_INPUT_KEYS = ("prompt", "image_url", "instruction", "query")
+
+
+def check_header(header: dict[str, Any], type_name: str, file: str, rows: Rows) -> None:
+    if type_name not in KINDS:
+        rows.note("error", "unknown-type", file, f"the type '{type_name}' is unknown. {suggest(type_name, KINDS)}")
+    elif header.get("pipeline") and header["pipeline"] != type_name:
+        message = f"the dataset is {type_name}, but 'pipeline' says {shown(header['pipeline'])}. Make them agree."
+        rows.note("error", "type-conflict", file, message)
+    container = container_of(header)
+    for key, value in header.items():
+        if key in CONTAINERS and key != container and value:
+            rows.note("warning", "ignored-list", file, f"'{key}' is ignored, because the file also has '{container}'.")
+        elif key not in _HEADER_KEYS and key != "source_model" and (meant := _misspelt(key, _HEADER_KEYS)):
+            rows.note("warning", "misspelt-key", file, f"the key '{key}' is not read. Did you mean '{meant}'?")
+
+
+def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file: str, rows: Rows) -> None:
+    present: set[str] = set().union(*items)
+    known = tuple(sorted({*kind.mapped, *kind.required, *kind.optional, "id"}))
+
+    def note_each(key: str, rule: str, message: str, is_error: bool) -> None:
+        for position, item in zip(positions, items, strict=True):
+            if key in item:
+                rows.note("error" if is_error else "warning", rule, f"{file}, item {position}", message)
+
+    for key in kind.required:
+        values = kind.texts(items) if key == kind.text else [item.get(key) for item in items]
+        if only(values, str) and all(map(str.strip, values)) and key != "contexts":
+            continue
+        for position, item, value in zip(positions, items, values, strict=True):
+            if fault := _fault(key, value, key in item):
+                rows.note(
+                    "error", "required", f"{file}, item {position}", f"'{key}' {fault}; {kind.name} items need it."
+                )
+    for key in sorted(present.difference(known)):
+        if key in _INPUT_KEYS:
+            note_each(key, "wrong-field", f"'{key}' does not fit a {kind.name} dataset.", True)
+        elif meant := _misspelt(key, known):
+            note_each(key, "misspelt-key", f"the key '{key}' is not read. Did you mean '{meant}'?", False)
+
+
+def _fault(key: str, value: Any, is_present: bool) -> str | None:
+    if value is None:
+        return "is null" if is_present else "is missing"
+    if key == "contexts":
+        texts = (
+            [entry.get("text") if isinstance(entry, dict) else entry for entry in value]
+            if isinstance(value, list)
+            else []
+        )
+        return None if texts and only(texts, str) else "must be a list of at least one text"
+    return "is blank" if isinstance(value, str) and not value.strip() else None
+
+
+@cache
+def _misspelt(key: str, known: tuple[str, ...]) -> str | None:
+    return nearest(key.strip(), known, cutoff=0.8)

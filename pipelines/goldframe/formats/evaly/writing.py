@@ -1,0 +1,42 @@
+"""Writes evaly datasets."""
+
+from typing import Any
+
+import msgspec
+
+from goldframe import jsontext
+from goldframe.formats.case import Case
+from goldframe.formats.evaly.kinds import Kind
+
+
+def item_of(case: Case, kind: Kind) -> dict[str, Any]:
+    item: dict[str, Any] = {} if case.name is None else {"item_id": case.name}
+    if kind.text == "input":
+        item["input"] = case.input
+    elif type(case.input) is dict and kind.text in case.input:
+        item |= case.input
+    else:
+        item[kind.text] = case.text
+    if kind.output and case.output is not msgspec.UNSET:
+        item[kind.output] = case.output
+    if case.extra:
+        item |= {key: value for key, value in case.extra.items() if key not in item}
+    if case.ground_truth is not None:
+        item[kind.truth] = case.ground_truth
+    if case.tags:
+        item["tags"] = case.tags
+    if case.metadata:
+        item["metadata"] = case.metadata
+    # An object under a text item's `expected` is a reference answer only beside `expected_scores`.
+    if case.expected or type(item.get("expected")) is dict:
+        item[kind.scores_key] = case.expected or {}
+    return item
+
+
+def dump(document: Any, path: str) -> bytes:
+    """YAML or JSON, by the path's extension."""
+    if path.lower().endswith((".yaml", ".yml")):
+        from goldframe import yamltext
+
+        return yamltext.dump(jsontext.decode(jsontext.encode(document), path)).encode()
+    return jsontext.pretty(document)

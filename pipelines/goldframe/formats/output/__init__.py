@@ -1,0 +1,5 @@
+"""The Output framework's case files and traces."""
+
+from goldframe.formats.base import Format
+
+FORMATS: tuple[Format, ...] = ()

@@ -1,0 +1,137 @@
+"""Where a reader puts what it finds, a row or a column at a time."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from goldframe import jsontext
+from goldframe.findings import Finding, Severity
+from goldframe.formats.values import DEFAULT_MODEL, text_of
+from goldframe.need import EVERYTHING, Need
+from goldframe.options import Reading
+from goldframe.schemas import MODELS
+
+# In a JSON column None is SQL's null, meaning absent. This is the value null, present.
+JSON_NULL = msgspec.Raw(b"null ")
+
+_DEFAULTS = {"model": DEFAULT_MODEL, "attempt": 1}
+_ALWAYS = {"position", "model", "attempt", "status", "dimension", "score", "file"}
+_FLUSH_AT = 10_000
+
+
+@cache
+def dtypes(table: str) -> dict[str, pl.DataType]:
+    columns = MODELS[table].to_schema().columns
+    return {name: column.dtype.type for name, column in columns.items()}
+
+
+@cache
+def _is_json(table: str, column: str) -> bool:
+    return str(MODELS[table].to_schema().columns[column].description).startswith("JSON")
+
+
+class Rows:
+    """The rows of one source. Those of the other tables name their case by its ``position``.
+
+    JSON columns take decoded values, or a Series of compact JSON text. Ids are given out later, by ``assemble``.
+    """
+
+    def __init__(self, need: Need = EVERYTHING, reading: Reading | None = None) -> None:
+        self.need = need
+        self.reading: Reading = reading or {}
+        self.header: dict[str, Any] = {}  # Columns of `sources`.
+        self.findings: list[Finding] = []
+        self.file: str | None = None  # The file being read, where the source has several.
+        self.count = 0
+        self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in MODELS if table != "sources"}
+        self._pending: dict[str, list[dict[str, Any]]] = {table: [] for table in self._frames}
+
+    def case(self, *, input: Any, **columns: Any) -> int:
+        """Adds a case and gives its position."""
+        self.count += 1
+        if "text" not in columns and self.need.wants("cases", "text"):
+            columns["text"] = text_of(input)
+        self.add("cases", self.count, input=input, file=self.file, **columns)
+        return self.count
+
+    def cases(self, count: int, **columns: Any) -> range:
+        """Adds ``count`` cases by columns, and gives their positions."""
+        positions = range(self.count + 1, self.count + count + 1)
+        self.count += count
+        self.extend("cases", positions, file=self.file, **columns)
+        return positions
+
+    def add(self, table: str, position: int, **columns: Any) -> None:
+        columns["position"] = position
+        pending = self._pending[table]
+        pending.append(columns)
+        if len(pending) >= _FLUSH_AT:
+            self._flush(table)
+
+    def extend(self, table: str, position: Sequence[int] | pl.Series, **columns: Any) -> None:
+        """Adds rows by columns. A column is a list, a Series, one value for all, or a function that gives one of
+        these and is called only if the column is needed."""
+        self._flush(table)
+        if not len(position) or not (table == "cases" or self.need.wants(table)):
+            return
+        frame = {"position": pl.Series(position, dtype=pl.Int64)}
+        for name, values in columns.items():
+            if name in _ALWAYS or self.need.wants(table, name):
+                frame[name] = series(table, name, values() if callable(values) else values, len(position))
+        self._frames[table].append(pl.DataFrame(frame))
+
+    def reject(self, rule: str, location: str, message: str) -> None:
+        """Reports a record that could not be read whole."""
+        self.findings.append(Finding("error", rule, location, message, unreadable=True))
+
+    def note(self, severity: Severity, rule: str, location: str, message: str) -> None:
+        """Reports a fault for ``validate`` in a record that was read."""
+        self.findings.append(Finding(severity, rule, location, message))
+
+    def absorb(self, other: "Rows") -> None:
+        """Appends the rows that another process read of the same source."""
+        for table, frames in self._frames.items():
+            self._flush(table)
+            frames.append(other.frame(table).with_columns(pl.col("position") + self.count))
+        self.count += other.count
+        self.findings += other.findings
+        self.header = other.header | self.header
+
+    def frame(self, table: str) -> pl.DataFrame:
+        """A table so far, with ``position`` in place of ``source`` and ``case_id``."""
+        self._flush(table)
+        schema = {"position": pl.Int64()} | dtypes(table)
+        del schema["source"], schema["case_id"]
+        frame = pl.concat([pl.DataFrame(schema=schema), *self._frames[table]], how="diagonal", rechunk=True)
+        return frame.with_columns(pl.col(name).fill_null(value) for name, value in _DEFAULTS.items() if name in schema)
+
+    def _flush(self, table: str) -> None:
+        if pending := self._pending[table]:
+            self._pending[table] = []
+            self.extend(table, **{name: [row.get(name) for row in pending] for name in set().union(*pending)})
+
+
+def series(table: str, name: str, values: Any, length: int) -> pl.Series:
+    dtype = dtypes(table)[name]
+    if isinstance(values, pl.Series):
+        return values.cast(dtype)
+    if not isinstance(values, list):
+        return series(table, name, [values], 1).new_from_index(0, length)
+    if _is_json(table, name):
+        line = pl.col("line")
+        texts = pl.read_lines(jsontext.encode_lines(values))
+        return texts.select(pl.when(line == "null ").then(pl.lit("null")).when(line != "null").then(line)).to_series()
+    if dtype == pl.List:
+        # Polars builds a list column from Python lists one Series at a time, far slower than from JSON.
+        return pl.read_lines(jsontext.encode_lines(values)).to_series().str.json_decode(dtype)
+    return pl.Series(values, dtype=dtype)
+
+
+def repeated(values: Sequence[Any] | pl.Series, counts: list[int]) -> pl.Series:
+    """Each value as many times as its count says: the parent's key for each of its children."""
+    import numpy as np
+
+    return pl.Series(values).gather(np.repeat(np.arange(len(counts), dtype=np.uint32), counts))

@@ -1,0 +1,139 @@
+"""An in-memory DuckDB database whose views are the five tables."""
+
+import re
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import duckdb
+
+from goldframe import jsontext
+from goldframe.errors import QueryError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+JSON_COLUMNS = {
+    "sources": ("extra", "record"),
+    "cases": ("input", "ground_truth", "metadata", "extra", "record"),
+    "expected": (),
+    "results": ("output",),
+    "scores": (),
+}
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Rows that stay in Parquet files until a query reads them."""
+
+    paths: tuple[str, ...]
+
+
+Parts = Mapping[str, Sequence["pl.DataFrame | Stored"]]
+
+
+class _Stream:
+    """Hands a frame over through Arrow's C interface. Given the frame itself, DuckDB would import PyArrow."""
+
+    def __init__(self, frame: "pl.DataFrame") -> None:
+        self._frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._frame.__arrow_c_stream__()
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """For the few places, such as a view, where DuckDB takes no parameter."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+class Database:
+    """``Database(tables.parts)`` has the views ``cases``, ...; ``Database(golden=tables.parts)`` has ``golden.cases``."""
+
+    def __init__(self, main: Parts | None = None, **schemas: Parts) -> None:
+        spill = Path(tempfile.gettempdir(), f"goldframe-{uuid.uuid4().hex}")
+        settings = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+        self.connection = duckdb.connect(config={**settings, "temp_directory": str(spill)})
+        self.connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
+        self.connection.execute(_text("macros"))
+        for schema, parts in ({"main": main} if main else {}).items():
+            self.attach(schema, parts)
+        for schema, parts in schemas.items():
+            self.attach(schema, parts)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def attach(self, schema: str, parts: Parts) -> None:
+        self.connection.execute(f"create schema if not exists {schema}")
+        for table, json_columns in JSON_COLUMNS.items():
+            scans = [self._scan(f"_{schema}_{table}_{n}", part) for n, part in enumerate(parts[table])]
+            casts = ", ".join(f"{column}::json as {column}" for column in json_columns)
+            union = " union all by name ".join(f"from {scan}" for scan in scans)
+            self.connection.execute(
+                f"create view {schema}.{table} as select * {casts and f'replace ({casts})'} from ({union})"
+            )
+
+    def register(self, name: str, frame: "pl.DataFrame") -> None:
+        self.connection.register(name, _Stream(frame))
+
+    def run(self, name: str, **values: Any) -> duckdb.DuckDBPyConnection:
+        """Runs the statements of a ``.sql`` file, and gives the cursor of the last."""
+        for statement in self.connection.extract_statements(_text(name)):
+            self.connection.execute(statement, {key: values[key] for key in statement.named_parameters})
+        return self.connection
+
+    def rows(self, name: str, **values: Any) -> list[dict[str, Any]]:
+        """The rows of a ``.sql`` file's last statement, with JSON columns decoded."""
+        cursor = self.run(name, **values)
+        columns = {column[0]: str(column[1]) == "JSON" for column in cursor.description}
+        return [
+            {
+                key: jsontext.decode(value, name) if is_json and value is not None else value
+                for (key, is_json), value in zip(columns.items(), row, strict=True)
+            }
+            for row in cursor.fetchall()
+        ]
+
+    def frame(self, name: str, **values: Any) -> "pl.DataFrame":
+        """The rows of a ``.sql`` file's last statement, as a Polars frame."""
+        import polars as pl
+
+        *steps, last = self.connection.extract_statements(_text(name))
+        for statement in steps:
+            self.connection.execute(statement, {key: values[key] for key in statement.named_parameters})
+        return pl.DataFrame(self.connection.sql(last.query, params={key: values[key] for key in last.named_parameters}))
+
+    @contextmanager
+    def explaining(self, query: str, *views: str) -> Iterator[None]:
+        """Turns DuckDB's complaint about the user's SQL into an error that lists the columns on offer."""
+        try:
+            yield
+        except duckdb.Error as error:
+            named = [table for table in JSON_COLUMNS if re.search(rf"\b{table}\b", query, re.IGNORECASE)]
+            offer = (
+                f"  {view}: {', '.join(self.connection.table(view).columns)}" for view in views or named or JSON_COLUMNS
+            )
+            raise QueryError("\n".join([str(error).strip(), "", "Columns on offer:", *offer])) from None
+
+    def _scan(self, name: str, part: "pl.DataFrame | Stored") -> str:
+        if isinstance(part, Stored):
+            paths = (literal(re.sub(r"[*?\[]", r"[\g<0>]", path)) for path in part.paths)
+            return f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
+        self.register(name, part)
+        return name
+
+
+def _text(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")

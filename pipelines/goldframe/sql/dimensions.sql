@@ -1,0 +1,4 @@
+select dimension from expected
+union
+select dimension from scores
+order by dimension;

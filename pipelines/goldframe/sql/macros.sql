@@ -1,0 +1,13 @@
+-- As Python's round(), by the exact value; DuckDB's round() differs on one mean in twenty. Places are 2 or 4.
+create macro rounded(x, places) as
+    (case when places = 2 then printf('%.2f', x) else printf('%.4f', x) end)::double;
+
+-- The decimals that scores are written and compared with: 2 on the judges' scale of 0 to 5, else 4.
+create macro places(scale_max) as case when scale_max = 5 then 2 else 4 end;
+
+-- The slices that a case is in, by its tags or by a key of its metadata.
+create macro slices(key, tags, metadata) as
+    case
+        when key = 'tags' and len(tags) > 0 then list_distinct(tags)
+        else [metadata ->> ('/' || replace(replace(key, '~', '~0'), '/', '~1'))]
+    end;

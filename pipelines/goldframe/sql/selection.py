@@ -1,0 +1,40 @@
+"""``--where``: the user's condition over a case, its result and its scores."""
+
+import re
+
+from goldframe.sql.database import Database, identifier, literal
+
+
+def select_cases(
+    database: Database,
+    where: str | None,
+    *,
+    model: str | None = None,
+    order_by: str | None = None,
+    limit: int | None = None,
+) -> None:
+    """Makes the table ``selected (source, case_id, rank)`` of the cases that have a row meeting the condition.
+
+    A row has the columns of ``cases`` and ``results``, ``prompt`` (the same as ``text``), and a column for each
+    dimension: the result's score, else the expected one. ``model`` keeps the rows of one model.
+    """
+    connection = database.connection
+    database.run("selection", model=model)
+    taken = {name.lower() for name in connection.table("candidates").columns}
+    typed = f"{where} {order_by}".lower()
+    columns = []
+    for (name,) in database.run("dimensions").fetchall():
+        if name.lower() not in taken and re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", typed):
+            taken.add(name.lower())
+            columns.append(
+                f", score_of(c.source, c.case_id, c.model, c.attempt, {literal(name)}) as {identifier(name)}"
+            )
+    connection.execute(f"create or replace temp view filterable as select c.* {''.join(columns)} from candidates as c")
+    with database.explaining(typed, "filterable"):
+        rows = connection.table("filterable").filter(where or "true")
+        ranked = rows.project(
+            f"source, case_id, row_number() over (order by {order_by or 'null'}, source, position) as rank"
+        )
+        first = ranked.aggregate("source, case_id, min(rank) as rank").order("rank")
+        connection.execute("drop table if exists selected")
+        (first if limit is None else first.limit(limit)).create("selected")

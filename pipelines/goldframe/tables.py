@@ -1,0 +1,143 @@
+"""The five tables of one or more sources."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from goldframe import jsontext
+from goldframe.errors import SourceError
+from goldframe.findings import Finding
+from goldframe.formats.case import Case
+from goldframe.sql.database import JSON_COLUMNS, Database, Parts, Stored
+from goldframe.sql.selection import select_cases
+
+if TYPE_CHECKING:
+    import polars as pl
+
+NAMES = tuple(JSON_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Header:
+    """A row of ``sources``, with its JSON decoded."""
+
+    source: str
+    name: str
+    format: str
+    type: str | None
+    description: str | None
+    created_at: str | None
+    winner: str | None
+    models: list[str]
+    scale_min: float | None
+    scale_max: float | None
+    extra: Any
+    record: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """Five Polars frames, and SQL over them. The rows of a snapshot stay on disk until they are asked for."""
+
+    parts: Parts = field(repr=False)
+    headers: Sequence[Header]
+    findings: Sequence[Finding] = ()
+
+    @classmethod
+    def of(cls, frames: "dict[str, pl.DataFrame]", findings: Sequence[Finding] = ()) -> "Tables":
+        return cls({name: [frames[name]] for name in NAMES}, headers(frames["sources"].iter_rows(named=True)), findings)
+
+    @classmethod
+    def union(cls, many: Sequence["Tables"]) -> "Tables":
+        return cls(
+            {name: [part for tables in many for part in tables.parts[name]] for name in NAMES},
+            [header for tables in many for header in tables.headers],
+            [finding for tables in many for finding in tables.findings],
+        )
+
+    @cached_property
+    def sources(self) -> "pl.DataFrame":
+        return self.frame("sources")
+
+    @cached_property
+    def cases(self) -> "pl.DataFrame":
+        return self.frame("cases")
+
+    @cached_property
+    def expected(self) -> "pl.DataFrame":
+        return self.frame("expected")
+
+    @cached_property
+    def results(self) -> "pl.DataFrame":
+        return self.frame("results")
+
+    @cached_property
+    def scores(self) -> "pl.DataFrame":
+        return self.frame("scores")
+
+    def frame(self, name: str) -> "pl.DataFrame":
+        import polars as pl
+
+        parts = self.parts[name]
+        return pl.concat(pl.read_parquet(list(p.paths), glob=False) if isinstance(p, Stored) else p for p in parts)
+
+    @property
+    def header(self) -> Header:
+        """The header of the only source, for the operations that take one."""
+        if len(self.headers) != 1:
+            names = ", ".join(header.source for header in self.headers[:5])
+            raise SourceError(
+                f"One source is needed here, and there are {len(self.headers)}: {names}. Name one of them."
+            )
+        return self.headers[0]
+
+    def sql(self, query: str, **parameters: Any) -> "pl.DataFrame":
+        """Runs DuckDB SQL. ``$name`` in the query stands for the keyword argument of that name."""
+        import polars as pl
+
+        with Database(self.parts) as database, database.explaining(query):
+            relation = database.connection.sql(query, params=parameters or None)
+            return pl.DataFrame() if relation is None else pl.DataFrame(relation)
+
+    def where(self, condition: str | None, *, order_by: str | None = None, limit: int | None = None) -> "Tables":
+        """The cases that meet a SQL condition, with their rows of the other tables."""
+        if condition is None and limit is None:
+            return self
+        import polars as pl
+
+        with Database(self.parts) as database:
+            select_cases(database, condition, order_by=order_by, limit=limit)
+            return self.keep(pl.DataFrame(database.connection.table("selected")))
+
+    def keep(self, keys: "pl.DataFrame") -> "Tables":
+        """The cases whose ``source`` and ``case_id`` are in ``keys``, in their own order."""
+        on = ["source", "case_id"]
+        kept = {name: [self.frame(name).join(keys, on, how="semi", maintain_order="left")] for name in NAMES[1:]}
+        return Tables({**self.parts, **kept}, self.headers, self.findings)
+
+    def whole_cases(self) -> list[Case]:
+        """Every case with its values decoded, its expected scores and its first output."""
+        with Database(self.parts) as database:
+            return decoded_cases(database.run("whole_cases").fetchall())
+
+
+def headers(rows: Iterable[dict[str, Any]]) -> list[Header]:
+    def decoded(row: dict[str, Any]) -> dict[str, Any]:
+        return {key: row[key] and jsontext.decode(row[key], row["source"]) for key in JSON_COLUMNS["sources"]}
+
+    return [Header(**(row | decoded(row))) for row in rows]
+
+
+def decoded_cases(rows: Sequence[Sequence[Any]]) -> list[Case]:
+    """Cases from rows whose columns are the fields of ``Case``, in its order."""
+    columns: list[Sequence[Any]] = []
+    for name, values in zip(Case.__struct_fields__, zip(*rows, strict=True), strict=False):
+        if name in (*JSON_COLUMNS["cases"], "expected", "output"):
+            parsed = jsontext.decode("[" + ",".join([text or "null" for text in values]) + "]", name)
+            absent = msgspec.UNSET if name == "output" else None
+            values = tuple([absent if text is None else value for text, value in zip(values, parsed, strict=True)])
+        columns.append(values)
+    return list(map(Case, *columns)) if rows else []
