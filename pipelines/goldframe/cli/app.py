@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 import goldframe
-from goldframe.cli import curation, dataset, interchange, pipeline, running, tables, terminal, verdicts, workflow
+from goldframe.cli import (
+    curation,
+    dataset,
+    interchange,
+    pipeline,
+    running,
+    snapshot,
+    tables,
+    terminal,
+    verdicts,
+    workflow,
+)
 from goldframe.errors import GoldframeError
 
 
@@ -30,6 +41,7 @@ app = _group(
     verdicts.app,
     running.bench_app,
     tables.app,
+    snapshot.app,
     interchange.app,
     pipeline.app,
 )

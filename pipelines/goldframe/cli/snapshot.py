@@ -1,0 +1,5 @@
+"""The command that writes a snapshot."""
+
+import typer
+
+app = typer.Typer()
