@@ -1,0 +1,1 @@
+"""A verdict as JUnit XML, Markdown or a web page."""

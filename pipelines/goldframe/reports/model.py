@@ -1,0 +1,92 @@
+"""A verdict as every report tells it, whichever command reached it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+# A command need fetch the details of no more cases than this: the page shows no more.
+MAX_CASES = 1000
+
+# Worst first. Only `failed` (it scored too low) and `error` (it has no score) count against the verdict, so a report
+# that passes has neither. `warning` is worse but tolerated, and `skipped` was not judged.
+Status = Literal["failed", "error", "warning", "skipped", "passed"]
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """The means of one dimension over all cases, or over those of one ``slice``.
+
+    ``delta`` is after less before, and ``interval`` bounds it. ``p_value`` is the one that decided the status.
+    """
+
+    name: str
+    status: Status
+    n: int
+    after: float | None
+    before: float | None = None
+    delta: float | None = None
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+    slice: str | None = None
+    lower_is_better: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One dimension's scores, counted in bins with these ``centres``. ``before`` is empty where there is one run."""
+
+    dimension: str
+    centres: Sequence[float]
+    after: Sequence[int]
+    before: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Score:
+    """A case's score in one dimension. ``reason`` is the judge's, and ``verdict`` an evaluator's word for it."""
+
+    dimension: str
+    after: float | None
+    before: float | None = None
+    status: Status = "passed"
+    verdict: str | None = None
+    reason: str | None = None
+    reason_before: str | None = None
+
+
+@dataclass(frozen=True)
+class CaseRow:
+    """One case. ``note`` says in a line what happened to it, and the outputs are decoded JSON values."""
+
+    case_id: str
+    status: Status
+    text: str | None = None
+    note: str = ""
+    scores: Sequence[Score] = ()
+    output: Any = None
+    output_before: Any = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """``cases`` come worst first. Where they are not all there, ``counts`` says how many there are of each status."""
+
+    command: str
+    subject: str
+    passed: bool
+    headline: str
+    notes: Sequence[str] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    before_label: str = "Baseline"
+    after_label: str = "Candidate"
+    dimensions: Sequence[Dimension] = ()
+    distributions: Sequence[Distribution] = ()
+    cases: Sequence[CaseRow] = ()
+    counts: Mapping[Status, int] | None = None
+
+    @property
+    def tally(self) -> Counter[Status]:
+        return Counter(self.counts or (case.status for case in self.cases))

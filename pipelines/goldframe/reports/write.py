@@ -1,0 +1,42 @@
+"""Writes the reports that a command was asked for."""
+
+import os
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from goldframe import files
+from goldframe.errors import OutputError, UsageError
+from goldframe.options import Sources, StrPath, listed
+from goldframe.reports.model import Report
+from goldframe.sources import find_files
+
+
+def write_reports(
+    build: Callable[[], Report],
+    inputs: Sources,
+    *,
+    junit: StrPath | None,
+    markdown: StrPath | None,
+    html: StrPath | None,
+) -> None:
+    """Calls ``build`` only if a report is wanted."""
+    if wanted := check_destinations(inputs, junit=junit, markdown=markdown, html=html):
+        report = build()
+        for kind, path in wanted.items():
+            page: str = import_module(f"goldframe.reports.{kind}").render(report)
+            files.write(path, page.encode(errors="replace"))
+
+
+def check_destinations(inputs: Sources, **destinations: StrPath | None) -> dict[str, StrPath]:
+    """Gives the reports that are wanted. A command whose work is costly calls this before it starts."""
+    wanted = {kind: path for kind, path in destinations.items() if path is not None}
+    taken: dict[str, str] = {}
+    for kind, path in wanted.items():
+        if (first := taken.setdefault(os.path.realpath(path), kind)) != kind:
+            raise UsageError(f"--{first} and --{kind} both name {path}. Give each report its own file.")
+        if Path(path).is_dir():
+            raise OutputError(f"--{kind} needs the name of a file, and '{path}' is a folder.")
+        if Path(path).exists():
+            files.refuse_input(path, (file for source in listed(inputs) for file in find_files(source)))
+    return wanted
