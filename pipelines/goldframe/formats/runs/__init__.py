@@ -1,5 +1,6 @@
 """The results and traces of other tools."""
 
 from goldframe.formats.base import Format
+from goldframe.formats.runs import lm_eval
 
-FORMATS: tuple[Format, ...] = ()
+FORMATS: tuple[Format, ...] = (lm_eval.SAMPLES, lm_eval.SUMMARY)
