@@ -1,0 +1,1 @@
+"""Runs cases through a target and scores the outputs."""

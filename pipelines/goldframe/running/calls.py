@@ -1,0 +1,181 @@
+"""Loading and calling a user's functions: sync or async, within a time limit, several at once."""
+
+import functools
+import importlib
+import importlib.util
+import inspect
+import logging
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import xxhash
+
+from goldframe import files
+from goldframe.errors import TargetError, UsageError
+from goldframe.outcome import counted
+
+if TYPE_CHECKING:
+    import asyncio
+
+log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONCURRENCY = 4
+MAX_CONCURRENCY = 256
+TIMEOUT = 600.0
+GRACE_SECONDS = 10.0
+
+_loop_lock = threading.Lock()
+
+
+class CallError(Exception):
+    """One call failed, which says nothing about the next."""
+
+
+def check_limits(concurrency: int, timeout: float) -> None:
+    if not 1 <= concurrency <= MAX_CONCURRENCY:
+        raise UsageError(f"--concurrency is {concurrency}. Give a number from 1 to {MAX_CONCURRENCY}.")
+    if not 0 < timeout <= 30 * 86_400:
+        raise UsageError(f"--timeout is {timeout:g}. Give a number of seconds above 0, and at most 30 days' worth.")
+
+
+def load_module(name: str, root: str = ".") -> ModuleType:
+    """Imports a dotted name or a ``.py`` file, which may itself import from ``root`` and from its own folder."""
+    is_file = name.endswith(".py")
+    path = Path(root, name)
+    if is_file and not path.is_file():
+        raise TargetError(f"File not found: {path}")
+    for folder in [root, path.parent] if is_file else [root]:
+        if (absolute := os.path.realpath(folder)) not in sys.path:
+            sys.path.insert(0, absolute)
+    importlib.invalidate_caches()
+    try:
+        return _run_file(path) if is_file else importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        raise TargetError(f"Cannot import {name}: {described(error)}") from error
+
+
+def _run_file(path: Path) -> ModuleType:
+    # Every workflow's file is called evaluators.py, so the module is named after the whole path.
+    module = ModuleType(f"_goldframe_{xxhash.xxh3_64_hexdigest(os.fsencode(path.resolve()))}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module
+    exec(compile(bytes(files.read_bytes(path)), module.__file__, "exec"), vars(module))
+    return module
+
+
+def described(error: BaseException) -> str:
+    """An exception on one line, with the last place in the user's own code that it passed."""
+    ours = (str(Path(__file__).parents[1]), str(Path(os.__file__).parent), "<")
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith(ours) and "site-packages" not in frame.f_code.co_filename
+    ]
+    message = str(error).encode(errors="replace").decode()
+    return type(error).__name__ + (f": {message}" if message else "") + (places[-1] if places else "")
+
+
+def call(function: Callable[[], Any], timeout: float) -> Any:
+    """The function's result, awaited if need be. Raises CallError for whatever it raises, and when time is up."""
+    deadline = time.monotonic() + timeout
+    value = _outcome(_in_thread(function), deadline, timeout)
+    if not inspect.isawaitable(value):
+        return value
+    import asyncio
+
+    with _loop_lock:
+        loop = _event_loop()
+    return _outcome(asyncio.run_coroutine_threadsafe(_awaited(value), loop), deadline, timeout)
+
+
+def _outcome(future: Future[Any], deadline: float, timeout: float) -> Any:
+    if not wait([future], deadline - time.monotonic()).done:
+        # This stops a coroutine. A thread cannot be stopped, and is left to end with the process.
+        future.cancel()
+        raise CallError(f"no answer within {timeout:g} s")
+    if error := future.exception():
+        raise error if isinstance(error, CallError) else CallError(described(error))
+    return future.result()
+
+
+async def _awaited(value: Awaitable[Any]) -> Any:
+    try:
+        return await value
+    except BaseException as error:
+        # SystemExit would otherwise end the loop that every call shares.
+        raise CallError(described(error)) from None
+
+
+@functools.cache
+def _event_loop() -> "asyncio.AbstractEventLoop":
+    """One loop serves every call, because an async client is bound to the loop on which it was first used."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+def _in_thread(function: Callable[[], Result]) -> Future[Result]:
+    """Unlike an executor's threads, this one does not keep the process alive."""
+    future: Future[Result] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future
+
+
+def concurrently(
+    function: Callable[[Item], Result], items: Iterable[Item], concurrency: int
+) -> Iterator[tuple[Item, Result]]:
+    """Yields each item with its result, as they finish.
+
+    After an exception or Ctrl-C no further call starts. Those under way may have been paid for, so their results
+    are still yielded before the exception is raised; after Ctrl-C, for ``GRACE_SECONDS`` at most.
+    """
+    waiting = list(items)[::-1]
+    running: dict[Future[Result], Item] = {}
+    finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
+    stop: BaseException | None = None
+    deadline: float | None = None
+    while running or (waiting and not stop):
+        try:
+            while waiting and not stop and len(running) < concurrency:
+                item = waiting.pop()
+                future = _in_thread(functools.partial(function, item))
+                running[future] = item
+                future.add_done_callback(finished.put)
+            future = finished.get(timeout=deadline and max(0, deadline - time.monotonic()))
+        except queue.Empty:
+            break
+        except KeyboardInterrupt as interrupt:
+            if deadline:
+                raise
+            stop, deadline = interrupt, time.monotonic() + GRACE_SECONDS
+            log.info("Waiting for %s under way. Press Ctrl-C again to stop now.", counted(len(running), "call"))
+            continue
+        item = running.pop(future)
+        if error := future.exception():
+            stop = stop or error
+        else:
+            yield item, future.result()
+    if stop:
+        raise stop
