@@ -3,6 +3,7 @@
 import codecs
 import mmap
 import os
+import re
 import shutil
 import stat
 import threading
@@ -158,10 +159,9 @@ def sealed(data: bytes) -> bytes:
 
 def _is_sealed(data: Buffer) -> bool:
     # Git may check a file out with other line ends, which is no edit.
-    before, marker, after = bytes(data).replace(b"\r\n", b"\n").partition(b"content_hash")
-    start = after.find(b"xxh3:", 0, 8)
-    seal = after[start : start + len(SEAL)]
-    return start >= 0 and content_hash(before + marker + after.replace(seal, SEAL.encode(), 1)).encode() == seal
+    text = bytes(data).replace(b"\r\n", b"\n")
+    seal = re.search(rb"xxh3:[0-9a-f]{32}", text)
+    return seal is not None and content_hash(text.replace(seal[0], SEAL.encode(), 1)).encode() == seal[0]
 
 
 def _beside(target: Path, suffix: str) -> Path:

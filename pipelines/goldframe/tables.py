@@ -27,6 +27,7 @@ class Header:
     source: str
     name: str
     format: str
+    holds: str
     type: str | None
     description: str | None
     created_at: str | None
@@ -94,6 +95,23 @@ class Tables:
             )
         return self.headers[0]
 
+    @property
+    def name(self) -> str:
+        """What a heading calls the sources."""
+        return self.headers[0].name if len(self.headers) == 1 else f"{len(self.headers)} sources"
+
+    @property
+    def type(self) -> str:
+        return ", ".join(dict.fromkeys(header.type or header.format for header in self.headers))
+
+    def count(self) -> int:
+        """The number of cases."""
+        stored = [part for part in self.parts["cases"] if isinstance(part, Stored)]
+        if not stored:
+            return self.cases.height
+        with Database(self.parts) as database:
+            return int(database.connection.table("cases").shape[0])
+
     def sql(self, query: str, **parameters: Any) -> "pl.DataFrame":
         """Runs DuckDB SQL. ``$name`` in the query stands for the keyword argument of that name."""
         import polars as pl
@@ -118,10 +136,10 @@ class Tables:
         kept = {name: [self.frame(name).join(keys, on, how="semi", maintain_order="left")] for name in NAMES[1:]}
         return Tables({**self.parts, **kept}, self.headers, self.findings)
 
-    def whole_cases(self) -> list[Case]:
-        """Every case with its values decoded, its expected scores and its first output."""
+    def whole_cases(self, limit: int | None = None) -> list[Case]:
+        """Every case, or the first few, with its values decoded, its expected scores and its first output."""
         with Database(self.parts) as database:
-            return decoded_cases(database.run("whole_cases").fetchall())
+            return decoded_cases(database.run("whole_cases", limit=limit).fetchall())
 
 
 def headers(rows: Iterable[dict[str, Any]]) -> list[Header]:

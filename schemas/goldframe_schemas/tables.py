@@ -55,6 +55,7 @@ class Sources(_Table):
 
     name: pl.String = pa.Field(description="The name in the file, else the file's own.")
     format: pl.String = pa.Field(description="A name that `goldframe formats` lists.")
+    holds: pl.String = pa.Field(isin=("cases", "results", "traces"), description="cases, results or traces.")
     type: pl.String = _optional("text2img, img2img, rag, text, agent or workflow, where the format says.")
     description: pl.String = _optional("The description in the file.")
     created_at: pl.String = _optional("The time in the file, as it is written there.")

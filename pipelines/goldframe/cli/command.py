@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from goldframe.cli import terminal
+from goldframe.errors import UsageError
 from goldframe.outcome import Outcome
 
 Force = Annotated[bool, typer.Option("--force", help="Replace the output even if it was edited.")]
@@ -56,6 +57,14 @@ def command(app: typer.Typer, name: str, example: str) -> Callable[[Callable[...
         app.command(name, epilog=f"\b\nExample:\n  {example}")(run)
 
     return register
+
+
+def pairs(entries: list[str] | None, option: str, separator: str = "=") -> dict[str, Any]:
+    """A repeatable ``KEY=VALUE`` option as a mapping."""
+    for entry in entries or ():
+        if separator not in entry:
+            raise UsageError(f"{option} '{entry}' has no '{separator}'. Write it as NAME{separator}VALUE.")
+    return dict(entry.split(separator, 1) for entry in entries or ())
 
 
 def finish(outcome: Outcome, as_json: bool) -> None:

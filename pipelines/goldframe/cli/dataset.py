@@ -1,5 +1,130 @@
 """Commands that make and inspect datasets."""
 
+from typing import Annotated, Any, Literal
+
 import typer
 
+import goldframe
+from goldframe.cli.command import Force, SourceArgument, SourcesArgument, Where, command, pairs
+from goldframe.outcome import Outcome
+
 app = typer.Typer()
+
+
+@command(app, "create", 'goldframe dataset create -n sneakers -d "Product photo test set"')
+def create(
+    name: Annotated[str, typer.Option("--name", "-n", help="The dataset's name.")],
+    type: Annotated[str | None, typer.Option(help="text2img (the default), img2img, rag, text or agent.")] = None,
+    pipeline: Annotated[str | None, typer.Option(help="text2img or img2img; the older name of --type.")] = None,
+    description: Annotated[str, typer.Option("--description", "-d", help="What the dataset is for.")] = "",
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", help="A JSON or YAML file. [default: NAME.json]")
+    ] = None,
+) -> Outcome:
+    """Create an empty dataset."""
+    return goldframe.create_dataset(name, type=type, pipeline=pipeline, description=description, output=output)
+
+
+@command(app, "show", 'goldframe dataset show golden.json --where "overall < 4.5"')
+def show(
+    source: SourceArgument,
+    limit: Annotated[int, typer.Option(help="How many items to show.")] = 50,
+    all: Annotated[bool, typer.Option("--all", help="Show every item.")] = False,
+    where: Where = None,
+    **reading: Any,
+) -> Outcome:
+    """Show a dataset's items as a table."""
+    return goldframe.show_dataset(source, limit=limit, all=all, where=where, **reading)
+
+
+@command(
+    app, "add", 'goldframe dataset add sneakers.json --prompt "White sneakers" -m category=footwear -e overall:4.5'
+)
+def add(
+    path: Annotated[str, typer.Argument(help="The dataset file.")],
+    prompt: Annotated[str | None, typer.Option(help="The prompt.")] = None,
+    image: Annotated[str | None, typer.Option(help="The input image's URL or path (img2img).")] = None,
+    instruction: Annotated[str | None, typer.Option(help="The edit to make (img2img).")] = None,
+    metadata: Annotated[
+        list[str] | None, typer.Option("--metadata", "-m", metavar="KEY=VALUE", help="Repeatable.")
+    ] = None,
+    expected: Annotated[
+        list[str] | None, typer.Option("--expected", "-e", metavar="DIM:SCORE", help="Repeatable.")
+    ] = None,
+    item: Annotated[str | None, typer.Option(metavar="JSON", help="A whole item, of any type.")] = None,
+    id: Annotated[str | None, typer.Option(help="The item's own id.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="A tag. Repeatable.")] = None,
+) -> Outcome:
+    """Check an item and append it to a dataset."""
+    from goldframe import jsontext
+
+    return goldframe.add_item(
+        path,
+        prompt=prompt,
+        image=image,
+        instruction=instruction,
+        metadata=pairs(metadata, "--metadata"),
+        expected=pairs(expected, "--expected", ":"),
+        item=None if item is None else jsontext.decode(item, "--item", dict[str, Any]),
+        id=id,
+        tag=tag,
+    )
+
+
+@command(app, "from-bench", "goldframe dataset from-bench report.json --min-score 4.0 -o golden.json")
+def from_bench(
+    reports: Annotated[list[str], typer.Argument(help="A report, or several of the same cases to calibrate with.")],
+    output: Annotated[str | None, typer.Option("--output", "-o", help="The golden set to write: JSON or YAML.")] = None,
+    min_score: Annotated[
+        float | None, typer.Option(help="Keep only the items with at least this overall score.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="Whose scores to take. [default: the winner, else the first]")
+    ] = None,
+    name: Annotated[str | None, typer.Option("--name", "-n", help="The set's name. [default: from-REPORT]")] = None,
+    where: Where = None,
+    human_scores: Annotated[
+        bool, typer.Option("--human-scores", help="Prefer a reviewer's score to the judge's.")
+    ] = False,
+    to: Annotated[
+        Literal["evaly", "evaly-bench"], typer.Option(help="evaly-bench is the shape that `evaly bench` can run.")
+    ] = "evaly",
+    force: Force = False,
+    **reading: Any,
+) -> Outcome:
+    """Make a golden set from a report's scores."""
+    return goldframe.from_bench(
+        reports,
+        output,
+        min_score=min_score,
+        model=model,
+        name=name,
+        where=where,
+        human_scores=human_scores,
+        to=to,
+        force=force,
+        **reading,
+    )
+
+
+@command(app, "validate", "goldframe dataset validate golden.json --strict")
+def validate(
+    sources: SourcesArgument,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    input_schema: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A JSON Schema that inputs must meet.")
+    ] = None,
+    **reading: Any,
+) -> Outcome:
+    """List every fault in some datasets. Exits 1 on errors."""
+    return goldframe.validate(sources, strict=strict, input_schema=input_schema, **reading)
+
+
+@command(app, "stats", "goldframe dataset stats golden.json --by tags")
+def stats(
+    source: SourceArgument,
+    by: Annotated[str | None, typer.Option(metavar="KEY", help="Slice by a metadata key, or by tags.")] = None,
+    **reading: Any,
+) -> Outcome:
+    """Summarise a dataset's expected scores, or rank a report's models."""
+    return goldframe.stats(source, by=by, **reading)

@@ -1,5 +1,29 @@
-"""Commands on the five tables."""
+"""The command that runs SQL."""
+
+from typing import Annotated, Any
 
 import typer
 
+import goldframe
+from goldframe.cli.command import command
+from goldframe.outcome import Outcome
+
 app = typer.Typer()
+
+
+@command(app, "sql", 'goldframe sql "select model, avg(overall) from results group by model" report.json')
+def sql(
+    query: Annotated[str | None, typer.Argument(help="DuckDB SQL. Left out with --file.")] = None,
+    sources: Annotated[list[str] | None, typer.Argument(help="Files, folders, globs or snapshots.")] = None,
+    file: Annotated[str | None, typer.Option("--file", "-f", help="Read the query from this file.")] = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", help="Write a .csv, .tsv, .json, .jsonl or .parquet file.")
+    ] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Do not escape CSV cells that look like formulas.")] = False,
+    tables: Annotated[bool, typer.Option("--tables", help="Describe the tables.")] = False,
+    **reading: Any,
+) -> Outcome:
+    """Run SQL over sources, cases, expected, results and scores."""
+    if file is not None and query is not None:
+        query, sources = None, [query, *(sources or ())]
+    return goldframe.query(query, sources or (), file=file, output=output, raw=raw, tables=tables, **reading)

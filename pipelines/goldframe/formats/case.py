@@ -18,3 +18,4 @@ class Case(msgspec.Struct, gc=False):
     extra: dict[str, Any] | None = None
     expected: dict[str, float] | None = None
     output: Any = msgspec.UNSET
+    position: int = 0

@@ -11,3 +11,10 @@ create macro slices(key, tags, metadata) as
         when key = 'tags' and len(tags) > 0 then list_distinct(tags)
         else [metadata ->> ('/' || replace(replace(key, '~', '~0'), '/', '~1'))]
     end;
+
+-- A JSON object from a list of {turn, key, value}. Sorting each short list is far quicker than an ordered aggregate.
+create macro in_order(entries) as
+    to_json(map_from_entries([{key: entry.key, value: entry.value} for entry in list_sort(entries)]));
+
+-- A single score stays as it is. A mean of several is cleared of the float error that the order of adding leaves.
+create macro mean_of(x) as case when count(x) = 1 then any_value(x) else round(avg(x), 10) end;

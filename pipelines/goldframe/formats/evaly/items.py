@@ -57,6 +57,8 @@ def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> rang
 
 
 def add_expected(rows: Rows, kind: Kind, items: list[Item], positions: range, file: str) -> None:
+    if not rows.need.wants("expected"):
+        return
     maps = [item.get("expected") for item in items]
     if kind.truth == "expected":
         maps = [value if _holds_scores(item) else None for item, value in zip(items, maps, strict=True)]

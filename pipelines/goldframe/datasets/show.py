@@ -1,0 +1,88 @@
+"""``dataset show``."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import msgspec
+
+from goldframe import jsontext
+from goldframe.errors import UsageError
+from goldframe.formats.case import Case
+from goldframe.formats.values import text_of
+from goldframe.need import EVERYTHING
+from goldframe.options import Reading, Sources
+from goldframe.outcome import Block, Grid, Line, Outcome, counted, shortened
+from goldframe.sources import read
+
+_CELL_WIDTH = 200
+_TEXT_TITLES = {"text2img": "Prompt", "img2img": "Instruction", "rag": "Query"}
+_OUTPUT_TITLES = {"rag": "Response", "agent": "Final Output"}
+
+
+@dataclass(frozen=True)
+class Listing(Outcome):
+    name: str
+    type: str
+    items: int
+    matching: int
+    cases: Sequence[Case]
+
+    def describe(self) -> Iterator[Block]:
+        matching = "" if self.matching == self.items else f", {self.matching} matching"
+        yield Line(f"{self.name}  |  {self.type}  |  {counted(self.items, 'item')}{matching}", "title")
+        if not self.items:
+            yield Line("(empty dataset)", "dim")
+        if self.cases:
+            columns = {title: [_cell(value(case)) for case in self.cases] for title, value in self._columns().items()}
+            shown = {
+                title: cells for title, cells in columns.items() if any(cells) or title in ("Metadata", "Expected")
+            }
+            yield Grid(list(shown), list(zip(*shown.values(), strict=True)), numeric=("#", "Contexts", "Tools"))
+        if left := self.matching - len(self.cases):
+            yield Line(f"{counted(left, 'more item')} not shown. Pass --all, --limit or --where.", "dim")
+
+    def _columns(self) -> dict[str, Callable[[Case], Any]]:
+        return {
+            "#": lambda case: case.position,
+            "Id": lambda case: case.name,
+            "Image URL": lambda case: case.input.get("image_url") if isinstance(case.input, dict) else None,
+            _TEXT_TITLES.get(self.type, "Input"): lambda case: case.text,
+            _OUTPUT_TITLES.get(self.type, "Output"): lambda case: (
+                None if case.output is msgspec.UNSET else text_of(case.output)
+            ),
+            "Contexts": lambda case: _length(case, "contexts"),
+            "Tools": lambda case: _length(case, "tool_calls"),
+            "Ground truth": lambda case: case.ground_truth,
+            "Tags": lambda case: ", ".join(case.tags or ()),
+            "Metadata": lambda case: _pairs(case.metadata, "="),
+            "Expected": lambda case: _pairs(case.expected, ":"),
+        }
+
+
+def show_dataset(
+    source: Sources, *, limit: int = 50, all: bool = False, where: str | None = None, **reading: Unpack[Reading]
+) -> Listing:
+    """The first cases of a source, or of those that meet a SQL condition."""
+    if limit < 0:
+        raise UsageError(f"--limit is {limit}, and cannot be negative.")
+    tables = read(source, EVERYTHING, reading)
+    matching = tables.where(where)
+    return Listing(
+        tables.name, tables.type, tables.count(), matching.count(), matching.whole_cases(None if all else limit)
+    )
+
+
+def _length(case: Case, key: str) -> int | None:
+    value = (case.extra or {}).get(key)
+    return len(value) if isinstance(value, list) else None
+
+
+def _pairs(values: Any, separator: str) -> Any:
+    if not isinstance(values, dict):
+        return values
+    return ", ".join(f"{key}{separator}{_cell(value) or jsontext.text(value)}" for key, value in values.items())
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else shortened(value if isinstance(value, str) else jsontext.text(value), _CELL_WIDTH)

@@ -1,0 +1,120 @@
+"""``dataset stats``."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+from goldframe.datasets import leaderboard
+from goldframe.errors import UsageError, suggest
+from goldframe.options import Reading, Sources
+from goldframe.outcome import Block, Grid, Line, Outcome
+from goldframe.sources import read
+from goldframe.sql.database import Database
+from goldframe.tables import Tables
+
+_PARTS = frozenset({"expected", "cases.metadata", "cases.extra"})
+_BINS = 10
+_BARS = " ▁▂▃▄▅▆▇█"
+_SHOWN_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Spread:
+    min: float
+    avg: float
+    max: float
+    count: int
+
+
+@dataclass(frozen=True)
+class Slice:
+    value: str | None
+    items: int
+    dimensions: dict[str, Spread]
+
+
+@dataclass(frozen=True)
+class Stats(Outcome):
+    name: str
+    type: str
+    items: int
+    items_with_expected: int
+    avg_contexts: float | None
+    avg_tool_calls: float | None
+    dimensions: dict[str, Spread]
+    histograms: dict[str, list[int]]
+    metadata_keys: dict[str, int]
+    by: str | None
+    slices: Sequence[Slice]
+
+    def describe(self) -> Iterator[Block]:
+        yield Line(f"{self.name}  |  {self.type}", "title")
+        yield Line(f"Items: {self.items}")
+        yield Line(f"Items with expected scores: {self.items_with_expected}")
+        if self.avg_contexts is not None:
+            yield Line(f"Avg contexts per item: {self.avg_contexts:.1f}")
+        if self.avg_tool_calls is not None:
+            yield Line(f"Avg tool calls per run: {self.avg_tool_calls:.1f}")
+        figures = ("Min", "Avg", "Max", "Count")
+        rows: list[Sequence[object]] = [
+            (name, f"{s.min:.2f}", f"{s.avg:.2f}", f"{s.max:.2f}", s.count, _bars(self.histograms[name]))
+            for name, s in self.dimensions.items()
+        ]
+        yield from _bounded(Grid(("Dimension", *figures, "Histogram"), rows, "Expected Score Statistics", figures))
+        yield from _bounded(Grid(("Key", "Count"), list(self.metadata_keys.items()), "Metadata Keys", ("Count",)))
+        rows = [
+            (each.value or "(none)", each.items, *(_mean(each.dimensions.get(name)) for name in self.dimensions))
+            for each in self.slices
+        ]
+        columns = ("Items", *self.dimensions)
+        yield from _bounded(Grid((str(self.by), *columns), rows, f"Mean expected score (count) by {self.by}", columns))
+
+
+def stats(source: Sources, *, by: str | None = None, **reading: Unpack[Reading]) -> "Stats | leaderboard.Leaderboard":
+    """A dataset's expected scores and metadata keys, or a report's leaderboard. ``by`` is a metadata key or ``tags``."""
+    parts = _PARTS | (leaderboard.NEED.parts or frozenset()) | ({"cases.tags"} if by else set())
+    tables = read(source, replace(leaderboard.NEED, parts=parts), reading)
+    if any(header.holds != "cases" for header in tables.headers):
+        return leaderboard.leaderboard(tables, by)
+    return _of_dataset(tables, by)
+
+
+def _of_dataset(tables: Tables, by: str | None) -> Stats:
+    first = tables.headers[0]
+    with Database(tables.parts) as database:
+        keys = dict(database.run("metadata_keys").fetchall())
+        if by not in (None, "tags", *keys):
+            raise UsageError(f"No item has the metadata key '{by}'. {suggest(str(by), ['tags', *keys])}")
+        (totals,) = database.rows("dataset_totals", type=tables.type)
+        spreads = database.run("expected_spread", low=first.scale_min, high=first.scale_max, bins=_BINS).fetchall()
+        slices = database.run("expected_slices", by=by).fetchall() if by else []
+    return Stats(
+        tables.name,
+        tables.type,
+        **totals,
+        dimensions={name: Spread(*figures) for name, *figures, _ in spreads},
+        histograms={name: [bins.get(index, 0) for index in range(_BINS)] for name, *_, bins in spreads},
+        metadata_keys=keys,
+        by=by,
+        slices=[Slice(value, items, _spreads(dimensions)) for value, items, dimensions in slices],
+    )
+
+
+def _spreads(dimensions: dict[str, Any] | None) -> dict[str, Spread]:
+    return {name: Spread(**figures) for name, figures in sorted((dimensions or {}).items())}
+
+
+def _mean(spread: Spread | None) -> str:
+    return "" if spread is None else f"{spread.avg:.2f} ({spread.count})"
+
+
+def _bars(counts: list[int]) -> str:
+    return "".join(_BARS[math.ceil(count / max(counts) * (len(_BARS) - 1))] for count in counts).replace(" ", "·")
+
+
+def _bounded(grid: Grid) -> Iterator[Block]:
+    if grid.rows:
+        yield replace(grid, rows=grid.rows[:_SHOWN_ROWS])
+    if len(grid.rows) > _SHOWN_ROWS:
+        yield Line(f"{len(grid.rows) - _SHOWN_ROWS} more rows are in --json.", "dim")

@@ -1,0 +1,97 @@
+"""``dataset validate``."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from goldframe.errors import nearest
+from goldframe.findings import Finding
+from goldframe.formats.evaly.kinds import DIMENSIONS
+from goldframe.need import Need
+from goldframe.options import Reading, Source, Sources
+from goldframe.outcome import Block, Line, Outcome, counted
+from goldframe.sources import read_leniently
+from goldframe.sql.database import Database
+from goldframe.tables import Tables
+
+_NEED = Need(frozenset({"cases.case_id", "cases.text", "expected"}), checks=True)
+# How many of a dataset's commonest dimensions a rare one is compared with.
+_COMMON = 100
+
+
+@dataclass(frozen=True)
+class Validation(Outcome):
+    items: int
+    findings: Sequence[Finding]
+    strict: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return not any(self.strict or finding.severity == "error" for finding in self.findings)
+
+    def to_json(self) -> Any:
+        keys = ("severity", "rule", "location", "message")
+        findings = [{key: getattr(finding, key) for key in keys} for finding in self.findings]
+        return {"valid": self.passed, "items": self.items, "findings": findings}
+
+    def describe(self) -> Iterator[Block]:
+        for finding in self.findings:
+            yield Line(
+                f"{finding.severity}: {finding} [{finding.rule}]", "bad" if finding.severity == "error" else "warning"
+            )
+        errors = sum(finding.severity == "error" for finding in self.findings)
+        counts = ((errors, "error"), (len(self.findings) - errors, "warning"))
+        found = ", ".join(counted(count, noun) for count, noun in counts if count) or "no issues found"
+        verdict = "Valid" if self.passed else "Invalid"
+        yield Line(f"{verdict} -- {counted(self.items, 'item')}, {found}.", "good" if self.passed else "bad")
+
+
+def validate(
+    sources: Sources, *, strict: bool = False, input_schema: Source | None = None, **reading: Unpack[Reading]
+) -> Validation:
+    """Lists every fault in some datasets. Errors fail; warnings fail too with ``strict``."""
+    tables = read_leniently(sources, _NEED, reading)
+    findings = findings_of(tables)
+    return Validation(tables.count(), sorted(findings, key=_by_place), strict)
+
+
+def findings_of(tables: Tables) -> list[Finding]:
+    """The readers' findings, and those of the rules that hold for every format."""
+    findings = list(tables.findings)
+    at_fault = {finding.location for finding in findings if finding.severity == "error"}
+    with Database(tables.parts) as database:
+        counts = dict(database.run("case_counts").fetchall())
+        dimensions = dict(database.run("dimension_counts").fetchall())
+        misspelt = _misspelt(dimensions)
+        blank = [name for name in dimensions if not name.strip()]
+        faults = database.run("faults", misspelt=list(misspelt), meant=list(misspelt.values()), blank=blank).fetchall()
+    for header in tables.headers:
+        if header.holds != "cases":
+            message = f"this is a report ({header.format}), not a dataset. `dataset from-bench` makes a dataset of it."
+            findings.append(Finding("error", "not-a-dataset", header.source, message))
+        elif header.source not in counts and header.source not in at_fault:
+            findings.append(Finding("warning", "empty", header.source, "the dataset has no items."))
+    for severity, rule, message, source, position, name, file in faults:
+        location = f"{file}, case {name}" if file else f"{source}, item {position}"
+        # A reader names the field that a missing input should be in, and two missing inputs are no twins.
+        if not (rule in ("required", "duplicate-input") and location in at_fault):
+            findings.append(Finding(severity, rule, location, message))
+    return findings
+
+
+def _misspelt(counts: dict[str, int]) -> dict[str, str]:
+    """Dimensions that are close to one of evaly's, or to one that the dataset uses far more often."""
+    found = {}
+    common = list(counts)[:_COMMON]
+    for name in counts.keys() - set(DIMENSIONS):
+        stem = re.sub(r"\d", "", name)
+        # Names such as rouge1 and rouge2 differ on purpose.
+        rivals = [*DIMENSIONS, *(other for other in common if counts[other] >= 3 * counts[name])]
+        if meant := nearest(name, (rival for rival in rivals if re.sub(r"\d", "", rival) != stem), cutoff=0.84):
+            found[name] = meant
+    return found
+
+
+def _by_place(finding: Finding) -> list[Any]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d{1,18})", finding.location))]

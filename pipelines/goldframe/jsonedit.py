@@ -1,0 +1,129 @@
+"""Edits a JSON text, keeping every byte that an edit has no reason to change."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from goldframe import jsontext
+from goldframe.files import Buffer
+
+_SPACE = re.compile(rb"[ \t\r\n]*")
+_BEFORE_ELEMENT = re.compile(rb"[\s,]*")
+_BEFORE_MEMBER = re.compile(rb'[\s,]*"(?:[^"\\]|\\.)*"\s*:\s*')
+_INDENT = re.compile(rb"\n([ \t]+)")
+# Stand-ins of the same length for what Python's json writes and the parser refuses.
+_STAND_INS = ((b"NaN", b"0.0"), (b"Infinity", b"0.000000"), (rb"\ud", rb"\u0"), (rb"\uD", rb"\u0"))
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class JsonEdit:
+    """Collects edits to valid JSON. New values follow the layout of their neighbours."""
+
+    def __init__(self, data: Buffer) -> None:
+        self._data = memoryview(data)
+        text = bytes(data)
+        for found, stand_in in _STAND_INS:
+            text = text.replace(found, stand_in)
+        self._text = text
+        self._splices: list[tuple[int, int, bytes]] = []
+        self._additions: dict[Span, list[tuple[str | None, Any]]] = {}
+        self.root = Span(self._skip(_SPACE, 3 if text.startswith(b"\xef\xbb\xbf") else 0), self._trimmed(len(text)))
+        first = _INDENT.search(text, 0, 1 << 16)
+        self._unit = first[1] if first else b"  "
+        self._newline = b"\r\n" if b"\r\n" in text[: 1 << 16] else b"\n"
+        self._is_spread = text.find(b"\n", *self.root) >= 0 or self.root.end - self.root.start == 2
+
+    def members(self, span: Span) -> dict[str, Span]:
+        found = self._decode(span, dict[jsontext.Key, msgspec.Raw])
+        return dict(
+            zip((key.name for key in found), self._spans(span, list(found.values()), _BEFORE_MEMBER), strict=True)
+        )
+
+    def elements(self, span: Span) -> list[Span]:
+        return self._spans(span, self._decode(span, list[msgspec.Raw]), _BEFORE_ELEMENT)
+
+    def set(self, span: Span, values: dict[str, Any]) -> None:
+        """Sets members of an object."""
+        members = self.members(span)
+        for key, value in values.items():
+            if key in members:
+                self.replace(members[key], value)
+            else:
+                self._additions.setdefault(span, []).append((key, value))
+
+    def replace(self, span: Span, value: Any) -> None:
+        is_spread = self._text.find(b"\n", *span) >= 0
+        self._splices.append((*span, self._rendered(value, self._margin(span.start) if is_spread else None)))
+
+    def append(self, span: Span, values: Sequence[Any]) -> None:
+        """Appends to an array."""
+        self._additions.setdefault(span, []).extend((None, value) for value in values)
+
+    def parts(self) -> list[Buffer]:
+        """The edited text, in pieces."""
+        additions = [self._addition(span, entries) for span, entries in self._additions.items() if entries]
+        parts: list[Buffer] = []
+        done = 0
+        for start, end, text in sorted([*self._splices, *additions]):
+            parts += [self._data[done:start], text]
+            done = end
+        return [*parts, self._data[done:]]
+
+    def _addition(self, span: Span, entries: list[tuple[str | None, Any]]) -> tuple[int, int, bytes]:
+        first, last = self._skip(_SPACE, span.start + 1), self._trimmed(span.end - 1)
+        is_empty = first == span.end - 1
+        margin = None
+        if is_empty and self._is_spread:
+            margin = self._margin(span.start) + self._unit
+        elif b"\n" in self._text[span.start : first]:
+            margin = self._margin(first)
+        # A list of objects that each take one line goes on that way.
+        is_terse = re.compile(rb"\{[ \t]*\S").match(self._text, first)
+        texts = [
+            (b"" if key is None else jsontext.encode(key) + b": ") + self._rendered(value, None if is_terse else margin)
+            for key, value in entries
+        ]
+        lead = b" " if margin is None else self._newline + margin
+        body = (b"," + lead).join(texts)
+        if not is_empty:
+            return last, last, b"," + lead + body
+        if margin is not None:
+            body = lead + body + self._newline + self._margin(span.start)
+        return span.start + 1, span.end - 1, body
+
+    def _rendered(self, value: Any, margin: bytes | None) -> bytes:
+        if margin is None:
+            return msgspec.json.format(jsontext.encode(value), indent=0)
+        text = msgspec.json.format(jsontext.encode(value), indent=1)
+        return re.sub(rb"\n( *)", lambda found: self._newline + margin + self._unit * len(found[1]), text)
+
+    def _margin(self, position: int) -> bytes:
+        """The indentation of the line that holds ``position``."""
+        start = self._text.rfind(b"\n", 0, position) + 1
+        return self._text[start : self._skip(_SPACE, start)]
+
+    def _spans(self, span: Span, values: list[msgspec.Raw], before: re.Pattern[bytes]) -> list[Span]:
+        spans, end = [], span.start + 1
+        for value in values:
+            start = self._skip(before, end)
+            end = start + len(value)
+            spans.append(Span(start, end))
+        return spans
+
+    def _decode(self, span: Span, type: Any) -> Any:
+        return jsontext.decode(memoryview(self._text)[span.start : span.end], "The file being edited", type)
+
+    def _skip(self, pattern: re.Pattern[bytes], position: int) -> int:
+        found = pattern.match(self._text, position)
+        return found.end() if found else position
+
+    def _trimmed(self, end: int) -> int:
+        while self._text[end - 1] in b" \t\r\n":
+            end -= 1
+        return end

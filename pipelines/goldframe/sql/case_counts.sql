@@ -1,0 +1,1 @@
+select source, count(*) from cases group by all;

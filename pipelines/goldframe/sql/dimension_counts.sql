@@ -1,0 +1,1 @@
+select dimension, count(*) from expected group by all order by count(*) desc, dimension;
