@@ -1,0 +1,59 @@
+"""A summary that fits in a pull-request comment, whatever the size of the run."""
+
+from collections.abc import Iterator
+
+from goldframe.outcome import counted, shortened
+from goldframe.reports import phrases
+from goldframe.reports.gfm import escape, table
+from goldframe.reports.model import CaseRow, Report
+
+# With the widths below, these keep the text within the 65,536 characters of a GitHub comment.
+_MAX_NOTES = 8
+_MAX_DIMENSIONS = 25
+_MAX_CASES = 15
+_SIGNS = {"failed": "❌", "error": "❓", "warning": "⚠️", "skipped": "➖", "passed": "✅"}
+
+
+def render(report: Report) -> str:
+    return "\n\n".join(filter(None, [*_verdict(report), *_dimensions(report), *_cases(report), _facts(report)])) + "\n"
+
+
+def _verdict(report: Report) -> Iterator[str]:
+    yield f"## {_SIGNS['passed' if report.passed else 'failed']} goldframe {report.command}: {phrases.verdict(report)}"
+    yield escape(report.headline, 500)
+    yield "\n".join(f"- {escape(note, 400)}" for note in report.notes[:_MAX_NOTES])
+    yield _left_out(len(report.notes) - _MAX_NOTES, "note")
+
+
+def _dimensions(report: Report) -> Iterator[str]:
+    if shown := phrases.most_telling(report.dimensions, _MAX_DIMENSIONS):
+        figures = phrases.figures(report, shown)
+        headings = [heading for heading, _ in figures]
+        signs = [_SIGNS[dimension.status] for dimension in shown]
+        rows = zip(signs, map(phrases.title, shown), *(cells for _, cells in figures), strict=True)
+        yield table(["", "Dimension", *headings], rows, numeric=headings)
+        yield _left_out(len(report.dimensions) - len(shown), "row")
+
+
+def _cases(report: Report) -> Iterator[str]:
+    counts = report.tally
+    if counts.total():
+        yield f"**Cases:** {phrases.tally(report)}."
+    if shown := [case for case in report.cases if case.status != "passed"][:_MAX_CASES]:
+        columns = ["", "Case", "Finding", "Reason"][: 4 if any(map(phrases.main_reason, shown)) else 3]
+        yield table(columns, (_row(case)[: len(columns)] for case in shown), width=160)
+        yield _left_out(counts.total() - counts["passed"] - len(shown), "such case")
+
+
+def _row(case: CaseRow) -> list[str | None]:
+    explained = phrases.main_reason(case)
+    name = shortened(phrases.name(case), 100)
+    return [_SIGNS[case.status], name, phrases.finding(case), explained.reason if explained else None]
+
+
+def _facts(report: Report) -> str:
+    return escape(" · ".join([report.subject, *(f"{name}: {value}" for name, value in report.facts.items())]), 600)
+
+
+def _left_out(count: int, noun: str) -> str:
+    return f"Not shown: {counted(count, f'more {noun}')}." if count > 0 else ""

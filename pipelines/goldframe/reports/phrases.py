@@ -1,0 +1,101 @@
+"""The words and numbers that the three kinds of report share."""
+
+import re
+from collections.abc import Sequence
+from typing import get_args
+
+from goldframe.reports.model import CaseRow, Dimension, Report, Score, Status
+
+STATUSES: tuple[Status, ...] = get_args(Status)
+STATUS_WORDS = {"failed": "Failed", "error": "No score", "warning": "Warning", "skipped": "Skipped", "passed": "Passed"}
+
+_HASH = re.compile(r"[0-9a-f]{16}(#\d+)?")
+# What XML forbids, and what would reorder the text around it.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def verdict(report: Report) -> str:
+    return "Passed" if report.passed else "Failed"
+
+
+def tally(report: Report) -> str:
+    counts = report.tally
+    return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status].lower()}" for status in STATUSES if counts[status])
+
+
+def mean(value: float | None, sign: str = "") -> str:
+    """Three decimals, or two significant digits for a value so small that those would hide it."""
+    if value is None:
+        return ""
+    if abs(value) < 1e-12:
+        return "0.000"
+    return f"{value:{sign}.3f}" if 0.001 <= abs(value) < 1e15 else f"{value:{sign}.2g}"
+
+
+def score(value: float | None, sign: str = "") -> str:
+    """As short as the score allows: 4.5, not 4.500."""
+    return "none" if value is None else f"{round(value, 4) or value:{sign}.{10 if abs(value) >= 1e-4 else 2}g}"
+
+
+def change(of: Score) -> float | None:
+    return None if of.before is None or of.after is None else round(of.after - of.before, 10)
+
+
+def interval(dimension: Dimension) -> str:
+    return " to ".join(mean(end, "+") for end in dimension.interval or ())
+
+
+def p_value(value: float | None) -> str:
+    return "" if value is None else f"{value:.4f}" if value >= 0.0001 else "under 0.0001"
+
+
+def title(dimension: Dimension) -> str:
+    remarks = filter(None, [dimension.slice, "lower is better" if dimension.lower_is_better else None])
+    return dimension.name + "".join(f" ({remark})" for remark in remarks)
+
+
+def name(case: CaseRow) -> str:
+    """The id where a person chose it, else the input."""
+    return case.text if case.text and _HASH.fullmatch(case.case_id) else case.case_id
+
+
+def movement(of: Score) -> str:
+    before = "" if of.before is None else f"{score(of.before)} → "
+    return f"{of.dimension} {before}{of.verdict or score(of.after)}"
+
+
+def faults(case: CaseRow) -> list[Score]:
+    """The scores that did not pass, worst first."""
+    return sorted((each for each in case.scores if each.status != "passed"), key=lambda s: STATUSES.index(s.status))
+
+
+def finding(case: CaseRow) -> str:
+    return case.note or "; ".join(map(movement, faults(case)))
+
+
+def main_reason(case: CaseRow) -> Score | None:
+    """The score whose reason best explains the case's status."""
+    return next((each for each in faults(case) if each.reason), None)
+
+
+def most_telling(dimensions: Sequence[Dimension], limit: int) -> list[Dimension]:
+    """At most ``limit``, in their own order. Passing slices are the first to go."""
+    ranked = sorted(enumerate(dimensions), key=lambda at: (STATUSES.index(at[1].status), at[1].slice is not None))
+    return [dimension for _, dimension in sorted(ranked[:limit], key=lambda at: at[0])]
+
+
+def figures(report: Report, dimensions: Sequence[Dimension]) -> list[tuple[str, list[str]]]:
+    """The columns of a table of dimensions, without those that would be empty."""
+    columns = [
+        ("Cases", [f"{each.n:,}" for each in dimensions]),
+        (report.before_label, [mean(each.before) for each in dimensions]),
+        (report.after_label, [mean(each.after) for each in dimensions]),
+        ("Change", [mean(each.delta, "+") for each in dimensions]),
+        ("95% interval", [interval(each) for each in dimensions]),
+        ("p", [p_value(each.p_value) for each in dimensions]),
+    ]
+    return [(heading, cells) for heading, cells in columns if any(cells)]

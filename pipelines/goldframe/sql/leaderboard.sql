@@ -1,0 +1,53 @@
+-- One row per source and model; with $by, per slice too. A case counts once in a mean, however many attempts it had.
+with members as (
+    select source, case_id, unnest(case when $by::varchar is null then [null] else slices($by, tags, metadata) end) as slice
+    from cases
+),
+
+measured as (
+    select source, case_id, model, dimension, score from scores where dimension <> 'overall'
+    union all
+    select source, case_id, model, 'overall', coalesce(s.score, r.overall)
+    from results as r
+    left join (from scores where dimension = 'overall') as s using (source, case_id, model, attempt)
+),
+
+case_means as (
+    select source, case_id, model, dimension, avg(score) as score from measured where score is not null group by all
+),
+
+spreads as (
+    select
+        source, model, slice, dimension,
+        count(*) as n,
+        round(favg(score), 10) as mean,
+        round(stddev_samp(score) / sqrt(count(*)), 10) as stderr,
+        min(score) as min,
+        max(score) as max
+    from case_means join members using (source, case_id)
+    group by all
+),
+
+runs as (
+    select
+        source, model, slice,
+        count(distinct case_id) as cases,
+        count(*) as results,
+        count(*) filter (status = 'failed') as failed,
+        count(*) filter (status = 'unscored') as unscored,
+        round(fsum(cost_usd), 10) as cost_usd,
+        count(cost_usd) as costed,
+        quantile_cont(latency_ms, 0.5) filter (status <> 'failed') as latency_p50_ms,
+        quantile_cont(latency_ms, 0.95) filter (status <> 'failed') as latency_p95_ms
+    from results join members using (source, case_id)
+    group by all
+)
+
+select
+    r.*,
+    list({dimension: dimension, n: n, mean: mean, stderr: stderr, min: min, max: max}) filter (n > 0) as spreads,
+    max(s.mean) filter (s.dimension = 'overall') as overall
+from runs as r
+left join spreads as s on s.source = r.source and s.model = r.model and s.slice is not distinct from r.slice
+group by all
+order by r.slice, overall desc, r.source, r.model;
