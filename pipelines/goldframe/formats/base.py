@@ -1,11 +1,41 @@
 """What a format is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+import polars as pl
+
+from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
+from goldframe.identity import _LONE_TEXT_KEYS
+
+
+@dataclass(frozen=True)
+class Target:
+    """The file to be written, and what its sources agree on.
+
+    ``suffix`` decides the syntax. ``text_key`` is the sources' word for an input that is one text.
+    ``raw`` leaves formulas unescaped.
+    """
+
+    path: str
+    suffix: str
+    name: str
+    description: str | None = None
+    type: str | None = None
+    scale: tuple[float, float] | None = None
+    text_key: str = "input"
+    raw: bool = False
+
+
+@dataclass(frozen=True)
+class Writer:
+    """``write`` puts in what the format can hold. It need not report the rest: the file is read back to find that."""
+
+    suffixes: tuple[str, ...]
+    write: Callable[[Sequence[Case], Target], bytes]
 
 
 @dataclass(frozen=True)
@@ -15,6 +45,9 @@ class Format:
     ``pooled``: the files of a folder or glob make one source together, as traces do.
     ``repeats``: whether a case that occurs again is a second case (``HASH#2``) or another attempt at the first.
     ``made_up_ids``: a pattern for the ids that the tool derives from positions, which are no identity.
+    ``companion``: a file that loads alone, but is passed over in a folder or glob that holds others.
+    ``put_back``: makes a file of ``sources.record`` and some rows of ``cases``, from their ``record`` column.
+    It gives None where the target's syntax does not suit those records.
     """
 
     name: str
@@ -26,3 +59,15 @@ class Format:
     pooled: bool = False
     repeats: Literal["cases", "attempts"] = "cases"
     made_up_ids: str | None = None
+    companion: bool = False
+    writer: Writer | None = None
+    put_back: Callable[[Any, pl.DataFrame, Target], bytes | None] | None = None
+
+
+def lone_text(input: Any) -> str | None:
+    """The text of an input that is nothing else, and so is the same case under any of its usual names."""
+    if type(input) is dict and len(input) == 1:
+        ((key, input),) = input.items()
+        if key not in _LONE_TEXT_KEYS:
+            return None
+    return input if type(input) is str else None

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any, Literal
@@ -14,17 +16,23 @@ from goldframe.files import Buffer
 Syntax = Literal["json", "jsonl", "yaml", "other"]
 
 _HEAD_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 20
+_LINE_END = re.compile(rb"\n")
+_ARRAY = re.compile(rb"\s*\[")
 _OPENING = re.compile(rb"\s*[\[{]")
 _FIRST_LINE_THEN_MORE = re.compile(rb"\s*(\{[^\n]*\})[ \t\r]*\n\s*\S")
 
 
 class Document:
+    """``map`` is the user's ``--map``, which also tells where a table's header is."""
+
     def __init__(self, name: str, data: Buffer | None = None, encoding: str | None = None) -> None:
         self.name = name
         self.data = files.read_bytes(name) if data is None else data
         self.encoding = encoding
         self.suffix = "." + name.rpartition(".")[2].lower()
         self.head_bytes = _HEAD_BYTES
+        self.map: Sequence[str] = ()
 
     @property
     def stem(self) -> str:
@@ -43,11 +51,16 @@ class Document:
         if self.suffix in (".yaml", ".yml"):
             return "yaml"
         if self.suffix in (".jsonl", ".ndjson"):
+            return "json" if _ARRAY.match(self.utf8) else "jsonl"
+        if self.suffix in (".csv", ".tsv", ".xlsx", ".parquet"):
+            return "other"
+        if self.suffix != ".json" and not _OPENING.match(self.utf8):
+            return "other"
+        line = _FIRST_LINE_THEN_MORE.match(self.utf8[: self.head_bytes])
+        if line and _is_json(line[1]):
             return "jsonl"
-        if self.suffix == ".json" or (self.suffix not in (".csv", ".tsv", ".txt") and _OPENING.match(self.utf8)):
-            line = _FIRST_LINE_THEN_MORE.match(self.utf8[: self.head_bytes])
-            return "jsonl" if line and _is_json(line[1]) else "json"
-        return "other"
+        # A prompt may start with a bracket too.
+        return "other" if self.suffix == ".txt" and not _is_json(bytes(self.utf8)) else "json"
 
     @cached_property
     def value(self) -> Any:
@@ -65,7 +78,7 @@ class Document:
             return None
         if self.syntax == "jsonl":
             lines = bytes(self.utf8[: self.head_bytes]).split(b"\n", 50)[:50]
-            return [jsontext.decode(line, self.name) for line in lines if _is_json(line)]
+            return list(_readable(lines))
         if self.syntax == "json" and len(self.utf8) > self.head_bytes:
             try:
                 return jsontext.peek(self.utf8, self.head_bytes)
@@ -81,6 +94,15 @@ class Document:
         self.__dict__.pop("head", None)
         return True
 
+    def chunks(self) -> Iterator[bytes]:
+        """The text in pieces that end with a line."""
+        data, start = self.utf8, 0
+        while start < len(data):
+            found = _LINE_END.search(data, start + _CHUNK_BYTES)
+            end = found.end() if found else len(data)
+            yield bytes(data[start:end])
+            start = end
+
     def members(self) -> list[tuple[str, msgspec.Raw]]:
         """The members of a JSON object, repeats included, with their values unparsed."""
         found = jsontext.decode(self.utf8, self.name, dict[jsontext.Key, msgspec.Raw])
@@ -93,3 +115,9 @@ def _is_json(line: bytes) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def _readable(lines: list[bytes]) -> Iterator[Any]:
+    for line in lines:
+        with suppress(ValueError):
+            yield jsontext.peek(line, len(line))

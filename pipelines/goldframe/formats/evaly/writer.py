@@ -1,0 +1,77 @@
+"""Writes any cases as an evaly dataset, and puts an evaly dataset's own items back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from goldframe.errors import OutputError
+from goldframe.formats.base import Target, Writer, lone_text
+from goldframe.formats.case import Case
+from goldframe.formats.evaly.kinds import KINDS, Kind, container_of
+from goldframe.formats.evaly.writing import item_of
+from goldframe.formats.syntax import dump, spliced
+
+
+def put_back(header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
+    if target.suffix not in DATASET.suffixes:
+        return None
+    items = spliced(cases["record"])
+    return dump({**header, container_of(header): items} if isinstance(header, dict) else items, target)
+
+
+def _write(cases: Sequence[Case], target: Target) -> bytes:
+    return _dataset(cases, _kind(cases, target), "items", target)
+
+
+def _write_for_bench(cases: Sequence[Case], target: Target) -> bytes:
+    kind = _kind(cases, target)
+    if not kind.is_image and target.type in KINDS:
+        raise OutputError(f"`evaly bench` runs image datasets, and this one is {kind.name}. Use --to evaly.")
+    if kind.name == "img2img":
+        return _dataset(cases, kind, "inputs", target)
+    return _dataset(cases, KINDS["text2img"], "prompts", target)
+
+
+def _dataset(cases: Sequence[Case], kind: Kind, container: str, target: Target) -> bytes:
+    header: dict[str, Any] = {"name": target.name, "description": target.description or "", "type": kind.name}
+    low, high = kind.scale
+    if any(
+        not low <= score <= high for case in cases if case.expected for score in case.expected.values()
+    ) or target.scale not in (None, kind.scale):
+        header["scale"] = target.scale
+    header[container] = [item_of(_with_own_fields(case, kind), kind) for case in cases]
+    return dump(header | ({"pipeline": kind.name} if kind.is_image else {}), target)
+
+
+def _kind(cases: Sequence[Case], target: Target) -> Kind:
+    if target.type in KINDS:
+        return KINDS[target.type]
+    if cases and all(type(case.input) is dict and "image_url" in case.input for case in cases):
+        return KINDS["img2img"]
+    if any(case.output is not msgspec.UNSET for case in cases):
+        fields = {key for case in cases for key in (*(case.metadata or ()), *(case.extra or ()))}
+        return KINDS["rag" if "contexts" in fields else "agent" if "tool_calls" in fields else "text"]
+    are_texts = all(lone_text(case.input) is not None for case in cases)
+    are_answered = any(case.ground_truth is not None for case in cases)
+    return KINDS["text2img" if are_texts and (target.text_key == "prompt" or not are_answered) else "text"]
+
+
+def _with_own_fields(case: Case, kind: Kind) -> Case:
+    """Moves the fields that evaly reads out of the metadata, and those it would misread into it."""
+    own = {*kind.required, *kind.optional} - kind.mapped
+    taken = {*kind.mapped, "id"} if case.name is None else kind.mapped
+    metadata, extra = case.metadata or {}, case.extra or {}
+    lifted, lowered = (own & metadata.keys()) - extra.keys(), taken & extra.keys()
+    if not lifted and not lowered:
+        return case
+    return msgspec.structs.replace(
+        case,
+        metadata={key: extra[key] for key in sorted(lowered)} | {k: v for k, v in metadata.items() if k not in lifted},
+        extra={key: metadata[key] for key in sorted(lifted)} | {k: v for k, v in extra.items() if k not in lowered},
+    )
+
+
+DATASET = Writer((".json", ".yaml", ".yml"), _write)
+FOR_BENCH = Writer((".json",), _write_for_bench)

@@ -1,0 +1,1 @@
+"""Moves cases from one format to another."""
