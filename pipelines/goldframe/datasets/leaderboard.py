@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from goldframe.errors import UsageError, suggest
 from goldframe.need import Need
 from goldframe.outcome import Block, Grid, Line, Outcome, counted
 from goldframe.sql.database import Database
+from goldframe.sql.selection import metadata_keys
 from goldframe.tables import Tables
 
 NEED = Need.of(
@@ -100,9 +100,7 @@ class Leaderboard(Outcome):
 
 def leaderboard(tables: Tables, by: str | None) -> Leaderboard:
     with Database(tables.parts) as database:
-        keys = dict(database.run("metadata_keys").fetchall())
-        if by not in (None, "tags", *keys):
-            raise UsageError(f"No item has the metadata key '{by}'. {suggest(str(by), ['tags', *keys])}")
+        keys = metadata_keys(database, by)
         (totals,) = database.rows("dataset_totals", type=tables.type)
         models = _standings(database.rows("leaderboard", by=None))
         slices = _standings(database.rows("leaderboard", by=by)) if by else []

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from goldframe.reports import phrases
 from goldframe.reports.model import Dimension, Distribution
@@ -75,7 +76,14 @@ def histogram(distribution: Distribution) -> Histogram:
         if count
     ]
     ticks = [(slot * (index + 0.5), phrases.score(centre)) for index, centre in enumerate(distribution.centres)]
-    return Histogram(distribution.dimension, bars, ticks[:: math.ceil(len(ticks) / 6)])
+    return Histogram(distribution.dimension, bars, _roundest(ticks))
+
+
+def _roundest(ticks: list[tuple[float, str]]) -> list[tuple[float, str]]:
+    """A few evenly spaced ticks, with labels as short as can be."""
+    step = 1 if len(ticks) <= 6 else 2 if len(ticks) <= 12 else 5
+    choices = [ticks[start::step] for start in range(step)]
+    return min(choices, key=lambda chosen: fmean(len(label) for _, label in chosen))
 
 
 def _reach(dimensions: Sequence[Dimension]) -> float:
@@ -94,4 +102,4 @@ def _mark(dimension: Dimension, reach: float) -> Mark | None:
 
 
 def _position(value: float, reach: float) -> float:
-    return round(50 + (50 - _MARGIN) * max(-1, min(1, value / reach)), 2)
+    return round(50 + (50 - _MARGIN) * max(-1.0, min(1.0, value / reach)), 2)

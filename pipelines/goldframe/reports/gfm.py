@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from goldframe.outcome import shortened
-from goldframe.reports.phrases import printable
+from goldframe.outcome import printable, shortened
 
 # GitHub finds mentions, references and emoji after it has removed backslashes, so only a code span keeps them inert.
 _ACTIVE = re.compile(
@@ -21,7 +20,7 @@ _OPENS_A_BLOCK = re.compile(r"[-+=|:]+|\d+[.)]|/.*")
 
 def escape(value: object, width: int = 200) -> str:
     """One line that shows at most ``width`` characters of the value, with no markup, link or mention."""
-    words = shortened(" ".join(printable("" if value is None else str(value)).split()), width).split()
+    words = shortened(" ".join(printable(value).split()), width).split()
     return " ".join(
         _code(word) if _ACTIVE.search(word) or (position == 0 and _OPENS_A_BLOCK.fullmatch(word)) else word
         for position, word in enumerate(words)

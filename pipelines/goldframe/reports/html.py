@@ -9,6 +9,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from goldframe.outcome import printable
 from goldframe.reports import charts, phrases
 from goldframe.reports.model import MAX_CASES, CaseRow, Report
 from goldframe.reports.outputs import Previews, clipped
@@ -17,6 +18,7 @@ _PAGE = Path(__file__).with_name("page")
 _MAX_DIMENSIONS = 200
 _MAX_HISTOGRAMS = 24
 _MAX_SCORE_COLUMNS = 5
+_MAX_SCORES_OF_A_CASE = 20
 
 
 def render(report: Report) -> str:
@@ -37,6 +39,8 @@ def render(report: Report) -> str:
         histograms=list(map(charts.histogram, distributions[:_MAX_HISTOGRAMS])),
         histograms_left_out=max(0, len(distributions) - _MAX_HISTOGRAMS),
         cases=cases,
+        max_scores=_MAX_SCORES_OF_A_CASE,
+        compared={score.dimension for case in cases for score in case.scores if score.before is not None},
         columns=_score_columns(cases),
         before=[before for before, _ in outputs],
         after=[after for _, after in outputs],
@@ -53,13 +57,13 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["clipped"] = clipped
+    environment.filters.update(clipped=clipped, printable=printable)
     environment.globals["phrases"] = phrases
     return environment.get_template("report.html")
 
 
 def _finalised(value: object) -> object:
-    return phrases.printable(value) if type(value) is str else value
+    return printable(value) if type(value) is str else value
 
 
 def _digest(text: str) -> str:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from goldframe.outcome import counted, shortened
+from goldframe.outcome import counted, printable, shortened
 from goldframe.reports import phrases
 from goldframe.reports.model import CaseRow, Report, Status
-from goldframe.reports.phrases import printable
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -47,8 +47,13 @@ def _cases(report: Report) -> Iterator[str]:
 
 def _row(case: CaseRow) -> list[str | None]:
     explained = phrases.main_reason(case)
-    name = shortened(phrases.name(case), 100)
-    return [_SIGNS[case.status], name, phrases.finding(case), explained.reason if explained else None]
+    names = dict.fromkeys(filter(None, [phrases.name(case), case.text]))
+    return [
+        _SIGNS[case.status],
+        shortened(": ".join(names), 100),
+        phrases.finding(case),
+        explained.reason if explained else None,
+    ]
 
 
 def _facts(report: Report) -> str:

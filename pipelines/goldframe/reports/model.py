@@ -72,7 +72,10 @@ class CaseRow:
 
 @dataclass(frozen=True)
 class Report:
-    """``cases`` come worst first. Where they are not all there, ``counts`` says how many there are of each status."""
+    """``cases`` come worst first, and slices after the whole ``dimensions``.
+
+    Where the cases are not all there, ``counts`` says how many there are of each status.
+    """
 
     command: str
     subject: str

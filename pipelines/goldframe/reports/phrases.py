@@ -2,20 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import get_args
+from typing import TypeVar, get_args
 
 from goldframe.reports.model import CaseRow, Dimension, Report, Score, Status
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 STATUS_WORDS = {"failed": "Failed", "error": "No score", "warning": "Warning", "skipped": "Skipped", "passed": "Passed"}
 
+_Row = TypeVar("_Row", Dimension, Score)
 _HASH = re.compile(r"[0-9a-f]{16}(#\d+)?")
-# What XML forbids, and what would reorder the text around it.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
 def verdict(report: Report) -> str:
@@ -82,10 +77,10 @@ def main_reason(case: CaseRow) -> Score | None:
     return next((each for each in faults(case) if each.reason), None)
 
 
-def most_telling(dimensions: Sequence[Dimension], limit: int) -> list[Dimension]:
-    """At most ``limit``, in their own order. Passing slices are the first to go."""
-    ranked = sorted(enumerate(dimensions), key=lambda at: (STATUSES.index(at[1].status), at[1].slice is not None))
-    return [dimension for _, dimension in sorted(ranked[:limit], key=lambda at: at[0])]
+def most_telling(rows: Sequence[_Row], limit: int) -> list[_Row]:
+    """At most ``limit``, in their own order. The last of those that passed are the first to go."""
+    ranked = sorted(range(len(rows)), key=lambda index: STATUSES.index(rows[index].status))
+    return [rows[index] for index in sorted(ranked[:limit])]
 
 
 def figures(report: Report, dimensions: Sequence[Dimension]) -> list[tuple[str, list[str]]]:

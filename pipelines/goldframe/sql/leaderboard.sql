@@ -21,7 +21,10 @@ spreads as (
         source, model, slice, dimension,
         count(*) as n,
         round(favg(score), 10) as mean,
-        round(stddev_samp(score) / sqrt(count(*)), 10) as stderr,
+        -- DuckDB raises an error where a square overflows.
+        case when max(abs(score)) < 1e150 then
+            round(stddev_samp(score) filter (abs(score) < 1e150) / sqrt(count(*)), 10)
+        end as stderr,
         min(score) as min,
         max(score) as max
     from case_means join members using (source, case_id)
