@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -71,12 +71,17 @@ class Redactor:
             return value, paths
         return self._walk(value, path, False, paths), paths
 
+    def redact_each(self, **values: Any) -> tuple[Iterable[Any], list[str]]:
+        """Several values at the price of one. The keywords are the roots of the paths."""
+        clean, paths = self.redact(values)
+        return clean.values(), paths
+
     def _walk(self, value: Any, path: str, is_secret: bool, paths: list[str]) -> Any:
         if isinstance(value, dict):
             return self._walk_members(value, path, is_secret, paths)
         if isinstance(value, list | tuple):
             return [self._walk(item, f"{path}[{index}]", is_secret, paths) for index, item in enumerate(value)]
-        if value is None or isinstance(value, bool) or value == "":
+        if not isinstance(value, str | int | float) or isinstance(value, bool) or value == "":
             return value
         clean = MARK if is_secret else self._scrubbed(value) if isinstance(value, str) else value
         if clean is not value and clean != value:

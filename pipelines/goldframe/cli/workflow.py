@@ -1,5 +1,97 @@
 """Commands on a workflow's case files."""
 
+from typing import Annotated, Any, Literal
+
 import typer
 
+import goldframe
+from goldframe.cli.command import command as register
+from goldframe.cli.running import Catalog, Command, Concurrency, Target, Timeout
+from goldframe.outcome import Outcome
+
 app = typer.Typer()
+
+Workflow = Annotated[str, typer.Argument(help="The workflow's name: a folder in src/workflows.")]
+
+
+@register(app, "list", "goldframe workflow dataset list blog --format text")
+def list_(
+    workflow: Workflow,
+    format: Annotated[Literal["table", "text"], typer.Option("-f", "--format", help="How to print them.")] = "table",
+) -> Outcome:
+    """List a workflow's cases. Exits with 1 if a file is broken."""
+    return goldframe.list_cases(workflow, format=format)
+
+
+@register(
+    app, "generate", "goldframe workflow dataset generate blog --trace logs --order-by 'cost_usd desc' --limit 10"
+)
+def generate(
+    workflow: Workflow,
+    scenario: Annotated[str | None, typer.Argument(help="A file in the workflow's scenarios folder.")] = None,
+    input: Annotated[
+        str | None, typer.Option("-i", "--input", metavar="JSON|FILE", help="The input, in place of a scenario.")
+    ] = None,
+    name: Annotated[str | None, typer.Option("-n", "--name", help="The case's name.")] = None,
+    target: Target = None,
+    command: Command = None,
+    no_run: Annotated[bool, typer.Option("--no-run", help="Save the input without running it.")] = False,
+    trace: Annotated[
+        list[str] | None,
+        typer.Option("-t", "--trace", metavar="PATH", help="A trace file, or a folder or glob of them. Repeatable."),
+    ] = None,
+    where: Annotated[str | None, typer.Option(metavar="SQL", help="Take the traces that meet this condition.")] = None,
+    order_by: Annotated[
+        str | None, typer.Option(metavar="SQL", help="Take traces in this order, as in 'latency_ms desc'.")
+    ] = None,
+    download: Annotated[bool, typer.Option("-d", "--download", help="Fetch recent runs from the Output API.")] = False,
+    limit: Annotated[
+        int | None, typer.Option("-l", "--limit", metavar="N", help="How many. Default: 5 runs, or every trace.")
+    ] = None,
+    catalog: Catalog = None,
+    include_failed: Annotated[
+        bool, typer.Option("--include-failed", help="Keep the input of a run that gave no result.")
+    ] = False,
+    shape: Annotated[
+        Literal["single", "keyed"] | None, typer.Option(help="The shape of new files. Default: the folder's.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a case's other input, or take another workflow's trace.")
+    ] = False,
+    concurrency: Concurrency = 32,
+    timeout: Timeout = 600,
+    **reading: Any,
+) -> Outcome:
+    """Make cases from a scenario or input, from trace files, or from recent runs."""
+    return goldframe.generate_cases(
+        workflow,
+        scenario,
+        input=input,
+        name=name,
+        target=target,
+        command=command,
+        no_run=no_run,
+        trace=trace,
+        where=where,
+        order_by=order_by,
+        download=download,
+        limit=limit,
+        catalog=catalog,
+        include_failed=include_failed,
+        shape=shape,
+        force=force,
+        concurrency=concurrency,
+        timeout=timeout,
+        **reading,
+    )
+
+
+@register(app, "migrate", "goldframe workflow dataset migrate blog --shape keyed")
+def migrate(
+    workflow: Workflow,
+    shape: Annotated[
+        Literal["single", "keyed"], typer.Option(help="single: one case a file. keyed: cases by name, as Output reads.")
+    ],
+) -> Outcome:
+    """Convert a workflow's case files to one shape, keeping their comments."""
+    return goldframe.migrate_cases(workflow, shape=shape)

@@ -25,6 +25,11 @@ class Span:
     items: "list[Span] | None" = None
     aliases: "list[Span]" = field(default_factory=list)
 
+    def at(self, *keys: str) -> "Span | None":
+        if not keys:
+            return self
+        return self.members[keys[0]][1].at(*keys[1:]) if self.members and keys[0] in self.members else None
+
 
 def outline(text: str, name: str) -> Span | None:
     """None for a text of nothing but comments."""

@@ -1,0 +1,1 @@
+"""A workflow's test cases, kept as the Output framework keeps them."""

@@ -1,0 +1,199 @@
+"""``workflow dataset generate``."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+from goldframe import ledger
+from goldframe.errors import UsageError
+from goldframe.formats.output.case_file import Shape
+from goldframe.options import Reading, Sources
+from goldframe.outcome import Block, Line, Outcome
+from goldframe.running.calls import TIMEOUT, check_limits
+from goldframe.workflows import scenarios, store
+from goldframe.workflows.candidate import Candidate, Entry
+from goldframe.workflows.placing import Placer
+from goldframe.workflows.project import Workflow, find_workflow, known_workflows
+
+_DOWNLOADS = 5
+_SERVER_DEFAULT = 100
+_SHOWN = 20
+_SAVED = ("created", "updated", "unchanged")
+_SCENARIO_OPTIONS = {"--name", "--target", "--command", "--no-run"}
+_OPTIONS_OF = {
+    "a scenario": _SCENARIO_OPTIONS,
+    "--input": _SCENARIO_OPTIONS,
+    "--trace": {"--name", "--where", "--order-by", "--limit"},
+    "--download": {"--limit"},
+}
+
+
+@dataclass(frozen=True)
+class Generation(Outcome):
+    """``why_none`` is what to say where there was nothing to make a case of."""
+
+    workflow: str
+    cases: Sequence[Entry]
+    why_none: str
+
+    @property
+    def passed(self) -> bool:
+        statuses = {entry.status for entry in self.cases}
+        return "failed" not in statuses and not statuses.isdisjoint(_SAVED)
+
+    def to_json(self) -> Any:
+        return {"passed": self.passed, "workflow": self.workflow, "cases": self.cases}
+
+    def describe(self) -> Iterator[Block]:
+        counts: Counter[str] = Counter()
+        for entry in self.cases:
+            counts[entry.status] += 1
+            if entry.status == "failed":
+                yield Line(f"Could not save {entry.name}: {entry.reason}", "bad")
+            elif counts[entry.status] <= _SHOWN:
+                line = f"{entry.status.capitalize()} {entry.name}: {entry.reason or entry.path}"
+                yield Line(line, "warning" if entry.reason else "plain")
+        tally = ", ".join(f"{count} {status}" for status, count in counts.items()) or self.why_none
+        more = " --json lists them all." if max(counts.values(), default=0) > _SHOWN else ""
+        opening = "Nothing was saved" if counts.keys().isdisjoint(_SAVED) else f"Cases of {self.workflow}"
+        yield Line(f"{opening}: {tally}.{more}", "good" if self.passed else "bad")
+
+
+def generate_cases(
+    workflow: str,
+    scenario: str | None = None,
+    *,
+    input: str | None = None,
+    name: str | None = None,
+    target: str | None = None,
+    command: str | None = None,
+    no_run: bool = False,
+    trace: Sources | None = None,
+    where: str | None = None,
+    order_by: str | None = None,
+    download: bool = False,
+    limit: int | None = None,
+    catalog: str | None = None,
+    include_failed: bool = False,
+    shape: Shape | None = None,
+    force: bool = False,
+    concurrency: int = 32,
+    timeout: float = TIMEOUT,
+    **reading: Unpack[Reading],
+) -> Generation:
+    """Makes cases of a scenario or an input, of trace files, or of a workflow's recent runs."""
+    origins = {"a scenario": scenario, "--input": input, "--trace": trace or None, "--download": download or None}
+    options = {"--name": name, "--target": target, "--command": command, "--no-run": no_run or None}
+    _check_usage(origins, options | {"--where": where, "--order-by": order_by, "--limit": limit})
+    check_limits(concurrency, timeout)
+    if not (trace or no_run):
+        ledger.unrepeatable()
+    uses_api = not (trace or no_run or target or command)
+    # The API and Output's traces both refuse a mistyped name, so no folder is made for one.
+    may_create = uses_api or bool(trace) or not known_workflows()
+    place = find_workflow(workflow, ask_api=uses_api, catalog=catalog, create=may_create)
+
+    items: Sequence[Candidate | Entry]
+    if download:
+        from goldframe.workflows.download import from_api
+
+        count = _DOWNLOADS if limit is None else limit or _SERVER_DEFAULT
+        items = from_api(workflow, count, catalog, concurrency, include_failed, reading)
+    elif trace:
+        from goldframe.workflows.recorded import from_traces
+
+        traced = _of_workflow(from_traces(trace, where, order_by, reading), place, force)
+        items = _renamed(list(_first(traced, limit, include_failed)), name, include_failed)
+    else:
+        candidate = _written(place, scenario, input, name, reading.get("encoding"))
+        # A run may cost money, so what would stop its saving is looked for first.
+        if not (no_run or Placer(place, shape, force).obstacle(candidate)):
+            how = {"target": target, "command": command, "workflow": workflow, "catalog": catalog}
+            candidate = scenarios.run(candidate, reading, timeout=timeout, **how)
+        items = [candidate]
+    why_none = f"the server lists no runs of {workflow}" if download else "no trace meets the condition"
+    return Generation(workflow, _saved(items, place, shape, force, include_failed), why_none)
+
+
+def _check_usage(origins: dict[str, object], options: dict[str, Any]) -> None:
+    chosen = [origin for origin, value in origins.items() if value is not None]
+    if len(chosen) != 1:
+        found = f", not {' and '.join(chosen)}" if chosen else ""
+        raise UsageError(f"Give one of a scenario, --input, --trace and --download{found}.")
+    given = [option for option, value in options.items() if value is not None]
+    if unused := [option for option in given if option not in _OPTIONS_OF[chosen[0]]]:
+        raise UsageError(f"{unused[0]} does not go with {chosen[0]}. Leave it out.")
+    if len({"--target", "--command", "--no-run"}.intersection(given)) > 1:
+        raise UsageError("Give only one of --target, --command and --no-run.")
+    if options["--name"] is not None and not (options["--name"].strip() and options["--name"].isprintable()):
+        raise UsageError("--name is blank or holds a control character. Give the case a name.")
+    if (options["--limit"] or 0) < 0:
+        raise UsageError(f"--limit is {options['--limit']}. Give a number of cases.")
+
+
+def _written(
+    place: Workflow, scenario: str | None, input: str | None, name: str | None, encoding: str | None
+) -> Candidate:
+    if scenario is None:
+        candidate = scenarios.from_input(input or "", encoding)
+    else:
+        candidate = scenarios.from_scenario(place, scenario, encoding)
+    return replace(candidate, name=name, former_name=None) if name else candidate
+
+
+def _of_workflow(
+    traced: Iterable[tuple[Candidate, str | None]], place: Workflow, force: bool
+) -> Iterator[Candidate | Entry]:
+    is_sure = place.folder.is_dir() or not known_workflows()
+    for candidate, origin in traced:
+        if origin in (place.name, place.folder.name) or (is_sure and (origin is None or force)):
+            yield candidate
+        elif origin is None or force:
+            find_workflow(place.name)  # Raises, with the near names.
+        else:
+            reason = f"it is a run of {origin}, not of {place.name}. --force takes it all the same."
+            yield Entry(candidate.name, "skipped", reason=reason)
+
+
+def _can_be_saved(item: Candidate | Entry, include_failed: bool) -> bool:
+    return isinstance(item, Candidate) and not item.objection(include_failed)
+
+
+def _first(items: Iterable[Candidate | Entry], limit: int | None, include_failed: bool) -> Iterator[Candidate | Entry]:
+    """Only those that can become cases count towards the limit."""
+    count = 0
+    for item in items:
+        yield item
+        count += _can_be_saved(item, include_failed)
+        if limit and count == limit:
+            return
+
+
+def _renamed(items: list[Candidate | Entry], name: str | None, include_failed: bool) -> list[Candidate | Entry]:
+    if name is None:
+        return items
+    usable = [index for index, item in enumerate(items) if _can_be_saved(item, include_failed)]
+    if len(usable) > 1:
+        raise UsageError(f"--name names one case, and {len(usable)} traces were chosen. Add --limit 1.")
+    return [
+        replace(item, name=name, former_name=None) if index in usable and isinstance(item, Candidate) else item
+        for index, item in enumerate(items)
+    ]
+
+
+def _saved(
+    items: Iterable[Candidate | Entry], place: Workflow, shape: Shape | None, force: bool, include_failed: bool
+) -> list[Entry]:
+    usable, left_out = [], []
+    for item in items:
+        if isinstance(item, Entry):
+            left_out.append(item)
+        elif reason := item.objection(include_failed):
+            left_out.append(Entry(item.name, "skipped", reason=reason))
+        else:
+            usable.append(item)
+    if not usable:
+        return left_out
+    with store.locked(place):
+        return [*Placer(place, shape, force).place(usable), *left_out]

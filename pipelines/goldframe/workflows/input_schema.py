@@ -1,0 +1,89 @@
+"""Checks cases' inputs against their workflow's JSON Schema."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from goldframe import files, jsontext, ledger
+from goldframe.errors import SourceError, suggest
+from goldframe.findings import Finding
+from goldframe.options import StrPath
+from goldframe.outcome import shortened
+from goldframe.tables import Tables
+
+Check = Callable[[Any], Iterator[str]]
+
+
+def findings(tables: Tables, input_schema: StrPath | None = None, catalog: str | bool | None = None) -> list[Finding]:
+    """The schema is ``input_schema``; else the API's, from the catalog of that name or with True the default one;
+    else ``input.schema.json`` beside a folder of workflow cases. Only the first applies to other formats."""
+    headers = {header.source: header for header in tables.headers if input_schema or header.format == "output"}
+    if not headers:
+        return []
+    from_file = functools.cache(_from_file)
+    from_catalog = functools.cache(_from_catalog)
+
+    @functools.cache
+    def check_for(source: str, folder: str) -> Check | None:
+        if input_schema:
+            return from_file(str(input_schema))
+        if catalog:
+            return from_catalog(Path(folder).absolute(), None if catalog is True else catalog)
+        ledger.depends_on(beside := Path(folder).absolute().parent / "input.schema.json")
+        return from_file(str(beside)) if beside.is_file() else None
+
+    found = []
+    for source, position, name, file, input in tables.cases["source", "position", "name", "file", "input"].iter_rows():
+        if source in headers and (check := check_for(source, (file or source).rpartition("/")[0])):
+            location = f"{file}, case {name}" if file else f"{source}, item {position}"
+            faults = check(jsontext.decode(input or "null", location))
+            found += [Finding("error", "input-schema", location, fault) for fault in faults]
+    return found
+
+
+def _from_file(path: str) -> Check:
+    return _checker(jsontext.decode(files.as_utf8(files.read_bytes(path), path), path), path)
+
+
+def _from_catalog(datasets: Path, catalog: str | None) -> Check | None:
+    from goldframe.running.output_api import OutputApi
+
+    ledger.unrepeatable()
+    with OutputApi.from_environment(catalog) as api:
+        entries = api.catalog()
+    *_, group, name = "", "", *datasets.parts[:-2]
+    homes = {tuple(Path(entry.path or "").parent.parts[-2:]): entry for entry in entries}
+    named = {known: entry for entry in entries for known in (entry.name, *entry.aliases)}
+    if (entry := homes.get((group, name)) or named.get(name) or named.get(f"{group}_{name}")) is None:
+        raise SourceError(f"The catalog has no workflow '{name}', whose cases {datasets} holds. {suggest(name, named)}")
+    return _checker(entry.input_schema, f"The catalog's schema of {entry.name}") if entry.input_schema else None
+
+
+def _checker(schema: Any, name: str) -> Check:
+    import jsonschema
+    import referencing.exceptions
+
+    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+        raise SourceError(f"{name}: a JSON Schema is an object, whose `$schema`, if it has one, is text.")
+    dialect = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+    try:
+        dialect.check_schema(schema, format_checker=None)
+    except (jsonschema.SchemaError, RecursionError) as error:
+        raise SourceError(f"{name}: this is no valid JSON Schema: {getattr(error, 'message', error)}.") from None
+    # Given no registry, jsonschema would fetch whatever address a $ref names.
+    validator = dialect(schema, registry=referencing.Registry())
+
+    def check(input: Any) -> Iterator[str]:
+        try:
+            for fault in validator.iter_errors(input):
+                yield f"input{fault.json_path[1:]}: {shortened(fault.message, 300)}."
+        except referencing.exceptions.Unresolvable as error:
+            raise SourceError(f"{name}: the $ref '{error.ref}' is not in this schema. Copy it into $defs.") from None
+        except re.error as error:
+            raise SourceError(f"{name}: Python cannot read the pattern {error.pattern!r}: {error.msg}.") from None
+        except RecursionError:
+            raise SourceError(f"{name}: a $ref leads back to itself without end. Remove it.") from None
+
+    return check

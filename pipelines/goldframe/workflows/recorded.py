@@ -1,0 +1,63 @@
+"""Cases from trace files."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from msgspec import UNSET
+
+from goldframe import jsontext
+from goldframe.errors import SourceError
+from goldframe.formats.output import trace, traces
+from goldframe.formats.output.case_file import as_input, date_of
+from goldframe.need import EVERYTHING
+from goldframe.options import Reading, Sources, listed
+from goldframe.sources import read
+from goldframe.sql.database import Database
+from goldframe.sql.selection import select_cases
+from goldframe.workflows.candidate import Candidate, in_input
+
+
+def from_traces(
+    sources: Sources, where: str | None, order_by: str | None, reading: Reading
+) -> Iterator[tuple[Candidate, str | None]]:
+    """The traces that meet the condition, in order, each with its workflow where it names one."""
+    tables = read(sources, EVERYTHING, reading)
+    for header in tables.headers:
+        if header.holds != "traces":
+            raise SourceError(f"{header.source} holds {header.holds} ({header.format}), and --trace takes traces.")
+    is_one_file = len(paths := listed(sources)) == 1 and os.path.isfile(paths[0])  # noqa: PTH113
+    names = set()
+    with Database(tables.parts) as database:
+        select_cases(database, where, order_by=order_by)
+        cursor = database.run("trace_cases")
+        columns = [column[0] for column in cursor.description]
+        for values in iter(cursor.fetchone, None):
+            row = dict(zip(columns, values, strict=True))
+            candidate = _candidate(row)
+            # Several runs may have one workflow id. The first that gave a result takes it.
+            if candidate.name in names or (candidate.failure and candidate.name != row["case_id"]):
+                candidate = replace(candidate, name=row["case_id"])
+            if not candidate.failure:
+                names.add(candidate.name)
+            if row["format"] != traces.FORMAT.name:
+                yield replace(candidate, input=candidate.input and as_input(candidate.input)), None
+                continue
+            # Output names the case of one file after the file, and a downloaded one after the workflow id.
+            name, other = candidate.name, trace.file_stem(row["file"])
+            name, other = (other, name) if is_one_file else (name, other)
+            yield replace(candidate, name=name, former_name=other), row["model"]
+
+
+def _candidate(row: dict[str, Any]) -> Candidate:
+    has_output = row["output"] is not None and not row["failure"]
+    return Candidate(
+        row["name"],
+        jsontext.decode(row["input"] or "null", row["file"]),
+        jsontext.decode(row["output"], row["file"]) if has_output else UNSET,
+        row["latency_ms"],
+        date_of(row["ended_ms"]),
+        row["failure"],
+        in_input(row["redacted"]),
+    )

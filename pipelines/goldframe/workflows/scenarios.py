@@ -1,0 +1,63 @@
+"""Cases from inputs that a person wrote, run through a target."""
+
+import os
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from goldframe import files, identity, jsontext, redaction
+from goldframe.errors import SourceError, UsageError, suggest
+from goldframe.formats.output.case_file import date_text
+from goldframe.formats.values import shown
+from goldframe.options import Reading
+from goldframe.running.targets import open_target
+from goldframe.workflows.candidate import Candidate
+from goldframe.workflows.project import Workflow
+
+
+def from_scenario(workflow: Workflow, scenario: str, encoding: str | None) -> Candidate:
+    name = scenario.removesuffix(".json")
+    path = workflow.scenarios / f"{name}.json"
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
+        known = sorted(file.stem for file in workflow.scenarios.glob("*.json"))
+        raise SourceError(f"There is no scenario {path}. {suggest(name, known)}")
+    return Candidate(name, _read(str(path), encoding), former_name=f"{name}.json")
+
+
+def from_input(given: str, encoding: str | None) -> Candidate:
+    """``given`` is JSON, or the path of a JSON file."""
+    if given.lstrip().startswith(("{", "[", '"')):
+        input = _mapping(jsontext.decode(given, "--input"), "--input")
+        return Candidate(f"input-{identity.input_hash(input)[:8]}", input)
+    if not os.path.exists(given):  # noqa: PTH110
+        raise UsageError(f"--input {shown(given)} is neither a JSON object nor a file.")
+    return Candidate(Path(given).stem, _read(given, encoding))
+
+
+def run(candidate: Candidate, reading: Reading, **target: Any) -> Candidate:
+    """``target`` holds the arguments of ``open_target``."""
+    redactor = redaction.redactor(reading)
+    redacted: list[str] = []
+
+    def redact(value: Any) -> Any:
+        clean, paths = redactor.redact(value)
+        redacted.extend(paths)
+        return clean
+
+    with open_target(redact=redact, **target) as opened:
+        ran = opened.run(candidate.input)
+    redaction.announce("the output", len(redacted))
+    if ran.error is not None:
+        return replace(candidate, failure=ran.error)
+    return replace(candidate, output=ran.output, latency_ms=ran.latency_ms, date=date_text(datetime.now(UTC)))
+
+
+def _read(path: str, encoding: str | None) -> dict[str, Any]:
+    return _mapping(jsontext.decode(files.as_utf8(files.read_bytes(path), path, encoding), path), path)
+
+
+def _mapping(value: Any, name: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise SourceError(f'{name}: the input is {shown(value)}, and must be an object, as in {{"topic": "tides"}}.')
+    return value

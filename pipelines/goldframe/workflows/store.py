@@ -1,0 +1,126 @@
+"""Reads a workflow's case files, and saves into them without disturbing what people wrote there."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec import UNSET
+
+from goldframe import files, ledger, progress, yamltext
+from goldframe.errors import OutputError, SourceError
+from goldframe.findings import Finding
+from goldframe.formats.output.case_file import SUFFIXES, CaseFile, WorkflowCase, parse
+from goldframe.workers import MANY_FILES, Workers
+from goldframe.workflows.project import Workflow
+
+_CHUNK = 100
+
+
+@dataclass(frozen=True)
+class Folder:
+    """``problems`` names the files and cases that could not be read, and the names that are used twice."""
+
+    files: Sequence[CaseFile]
+    cases: Sequence[WorkflowCase]
+    problems: Sequence[Finding]
+
+    def refuse_problems(self) -> None:
+        if self.problems:
+            more = f" `dataset validate` lists {len(self.problems) - 1} more." if self.problems[1:] else ""
+            raise SourceError(f"{self.problems[0]}{more}")
+
+
+def read_folder(workflow: Workflow) -> Folder:
+    parsed = _read_on_all_cores(_case_files(workflow.datasets))
+    return checked(parsed, [case for file in parsed for case in file.cases])
+
+
+def checked(parsed: Sequence[CaseFile], cases: Sequence[WorkflowCase]) -> Folder:
+    return Folder(parsed, cases, [*(problem for file in parsed for problem in file.problems), *_repeats(cases)])
+
+
+def locked(workflow: Workflow) -> AbstractContextManager[None]:
+    """Keeps waiting those who would add files to the folder, which it makes if need be."""
+    return files.locked(workflow.datasets / "*")
+
+
+def names_in_use(workflow: Workflow) -> set[str]:
+    """In lower case, since some file systems do not tell the cases apart."""
+    return {path.name.lower() for path in workflow.datasets.glob("*")}
+
+
+def _case_files(folder: Path) -> list[str]:
+    ledger.depends_on(folder)
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entry.path for entry in entries if entry.name.endswith(SUFFIXES) and not entry.is_dir())
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise SourceError(f"Cannot read {folder}: {error.strerror}.") from None
+
+
+def _read_on_all_cores(paths: Sequence[str]) -> list[CaseFile]:
+    chunks = [paths[start : start + _CHUNK] for start in range(0, len(paths), _CHUNK)]
+    with Workers() as workers, progress.track("Reading cases", len(paths)) as advance:
+        if len(paths) >= MANY_FILES:
+            workers.start()
+        return [file for part in workers.map(_read_files, chunks, lambda chunk: advance(len(chunk))) for file in part]
+
+
+def _read_files(paths: Sequence[str]) -> list[CaseFile]:
+    return list(map(_read_file, paths))
+
+
+def _read_file(path: str) -> CaseFile:
+    try:
+        return parse(yamltext.load(read_text(path), path), path)
+    except SourceError as error:
+        return CaseFile(path, None, [], [Finding("error", "unreadable", "", str(error), unreadable=True)])
+
+
+def read_text(path: str) -> str:
+    """With its BOM, if it has one, so that an edit keeps it."""
+    return files.as_text(files.read_bytes(path), path, "UTF-8")
+
+
+def _repeats(cases: Iterable[WorkflowCase]) -> Iterable[Finding]:
+    first: dict[str, WorkflowCase] = {}
+    for case in cases:
+        if (earlier := first.setdefault(case.name, case)) is not case:
+            message = f"the name is already used in {earlier.file}. Give each case its own."
+            yield Finding("error", "duplicate-id", case.location, message, unreadable=True)
+
+
+def save(changes: Iterable[tuple[WorkflowCase, Mapping[str, Any]]]) -> None:
+    """Sets fields of cases, with one write for each file. A field set to UNSET is removed."""
+    by_file = defaultdict(list)
+    for case, fields in changes:
+        by_file[case.file].append((case, fields))
+    for path, of_file in by_file.items():
+        with files.locked(path):
+            text = read_text(path)
+            old = yamltext.load(text, path)
+            new = _changed(old, path, of_file)
+            if not yamltext.same(old, new):
+                files.write(path, yamltext.updated(text, path, old, new).encode())
+
+
+def _changed(document: Any, path: str, changes: Iterable[tuple[WorkflowCase, Mapping[str, Any]]]) -> Any:
+    current = {case.name: case for case in parse(document, path).cases}
+    document = dict(document)
+    for case, fields in changes:
+        now = current.get(case.name)
+        if now is None or not yamltext.same(now.input, case.input):
+            raise OutputError(f"{case.location} was edited meanwhile, so this file was left alone. Run this again.")
+        record = document if now.key is None else document[now.key]
+        record = {key: value for key, value in {**record, **fields}.items() if value is not UNSET}
+        if now.key is None:
+            document = record
+        else:
+            document[now.key] = record
+    return document
