@@ -1,26 +1,33 @@
-"""Loads files, folders and globs into the five tables."""
+"""Loads files, folders, globs and snapshots into the five tables."""
 
-import glob
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, replace
-from pathlib import Path, PurePath
+from functools import partial
+from pathlib import Path
 from typing import Unpack
 
-from goldframe import files, jsontext, progress
+from goldframe import discovery, files, jsontext, progress
 from goldframe.errors import SourceError, UsageError
 from goldframe.findings import Finding
 from goldframe.need import EVERYTHING, Need
 from goldframe.options import Reading, Sources, StrPath, listed
 from goldframe.outcome import counted
+from goldframe.snapshots.manifest import is_snapshot
+from goldframe.snapshots.read import open_snapshot
 from goldframe.tables import Tables
+from goldframe.workers import MANY_FILES, Workers
 
 log = logging.getLogger(__name__)
 
-_remembered: ContextVar[dict[object, Tables] | None] = ContextVar("remembered", default=None)
+_BATCHES = 32
+_FILES_PER_BATCH = 1000
+
+_remembered: ContextVar[tuple[Collection[str], dict[object, Tables]] | None] = ContextVar("remembered", default=None)
 
 
 def load(*sources: StrPath, **reading: Unpack[Reading]) -> Tables:
@@ -31,7 +38,12 @@ def load(*sources: StrPath, **reading: Unpack[Reading]) -> Tables:
 def read(sources: Sources, need: Need, reading: Reading) -> Tables:
     """Reads what an operation needs. An unreadable record stops it, unless ``rejects`` names a file for those."""
     tables = read_leniently(sources, need, reading)
-    unreadable = [finding for finding in tables.findings if finding.unreadable]
+    set_aside([finding for finding in tables.findings if finding.unreadable], sources, reading)
+    return tables
+
+
+def set_aside(unreadable: Sequence[Finding], sources: Sources, reading: Reading) -> None:
+    """Lists the records in the ``rejects`` file, or raises if there is none."""
     if rejects := reading.get("rejects"):
         files.refuse_input(rejects, listed(sources))
         files.write(rejects, jsontext.encode_lines(list(map(asdict, unreadable))))
@@ -39,23 +51,51 @@ def read(sources: Sources, need: Need, reading: Reading) -> Tables:
     elif unreadable:
         more = f" {len(unreadable) - 1} more like it." if len(unreadable) > 1 else ""
         raise SourceError(f"{unreadable[0]}{more} Fix the source, or pass --rejects FILE to go on without it.")
-    return tables
 
 
 def read_leniently(sources: Sources, need: Need, reading: Reading) -> Tables:
-    """Reads what can be read, and leaves the rest in ``findings``."""
+    """Reads what can be read, and leaves the rest in ``findings``. A file that two sources name is read once."""
+    check_options(reading)
+    loaded: list[Tables] = []
+    seen: set[str] = set()
+    with Workers() as workers:
+        for source in discovery.names_of(sources):
+            if is_snapshot(source):
+                loaded.append(open_snapshot(source))
+                continue
+            found = discovery.walk(source, skipping=rejects_of(reading), on_many=workers.start)
+            if new := sorted(file for file in found if file[0] not in seen):
+                seen.update(path for path, _, _ in new)
+                loaded.append(_read_source(source, new, need, reading, workers))
+    tables = Tables.union(loaded)
+    refuse_repeated_names(header.source for header in tables.headers)
+    return tables
+
+
+def check_options(reading: Reading) -> None:
     if unknown := reading.keys() - Reading.__annotations__.keys():
         raise UsageError(f"Unknown option: {', '.join(sorted(unknown))}.")
-    names = dict.fromkeys(PurePath(os.path.normpath(source)).as_posix() for source in listed(sources))
-    if not names:
-        raise UsageError("No source was given. Name a file, a folder, a glob or a snapshot.")
-    return Tables.union([_read_source(name, need, reading) for name in names])
+
+
+def rejects_of(reading: Reading) -> list[str]:
+    """The ``rejects`` file, which is no source even if it lies among them."""
+    return listed(reading.get("rejects") or ())
+
+
+def refuse_repeated_names(names: Iterable[str]) -> None:
+    """Every join goes by ``source``, so two of one name would mix their rows."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise SourceError(
+                f"Two of the sources are called {name}: a snapshot keeps the names of what it was made from. "
+                "Leave one of them out."
+            )
 
 
 @contextmanager
-def remembering() -> Iterator[None]:
-    """Within this, a source is read once, whole, for as long as its files stay as they are."""
-    token = _remembered.set({})
+def remembering(shared: Collection[str]) -> Iterator[None]:
+    """Within this, a source whose real path is in ``shared`` is read once, whole, until its files change."""
+    token = _remembered.set((shared, {}))
     try:
         yield
     finally:
@@ -64,63 +104,38 @@ def remembering() -> Iterator[None]:
 
 def find_files(source: str) -> list[str]:
     """The files of a source, in a fixed order."""
-    if Path(source).is_dir():
-        from goldframe.formats.registry import FORMATS
-
-        suffixes = tuple({suffix for format in FORMATS for suffix in format.suffixes})
-        found = glob.glob(f"{glob.escape(source)}/**", recursive=True)  # noqa: PTH207
-        found = [path for path in found if path.lower().endswith(suffixes)]
-    elif not Path(source).exists() and glob.has_magic(source):
-        found = glob.glob(source, recursive=True)  # noqa: PTH207
-    else:
-        return [source]
-    if not (found := sorted(filter(os.path.isfile, found))):
-        raise SourceError(f"{source} holds no file that goldframe reads. Check the path.")
-    return found
+    return sorted(path for path, _, _ in discovery.walk(source))
 
 
-def _read_source(source: str, need: Need, reading: Reading) -> Tables:
-    paths = find_files(source)
-    remembered = _remembered.get()
-    if remembered is None or not all(map(os.path.isfile, paths)):
-        return read_files(source, paths, need, reading)
-    states = tuple(
-        (path, state.st_ino, state.st_size, state.st_mtime_ns) for path in paths for state in [Path(path).stat()]
-    )
-    key = (source, states, repr(sorted((name, value) for name, value in reading.items() if value)))
+def _read_source(source: str, found: list[discovery.File], need: Need, reading: Reading, workers: Workers) -> Tables:
+    paths = [path for path, _, _ in found]
+    shared, remembered = _remembered.get() or ((), {})
+    if os.path.realpath(source) not in shared or Path(source).is_fifo():
+        return _read_files(source, paths, need, reading, workers)
+    key = (source, tuple(found), repr(sorted((name, value) for name, value in reading.items() if value)))
     if key not in remembered:
-        remembered[key] = read_files(source, paths, replace(EVERYTHING, checks=True), reading)
+        remembered[key] = _read_files(source, paths, replace(EVERYTHING, checks=True), reading, workers)
     return remembered[key]
 
 
 def read_files(source: str, paths: Sequence[str], need: Need, reading: Reading) -> Tables:
     """Reads the files of one source. Where there are several, one that cannot be read becomes a finding."""
-    from goldframe.formats import registry
-    from goldframe.formats.assemble import assemble
-    from goldframe.formats.base import Format
-    from goldframe.formats.document import Document
-    from goldframe.formats.rows import Rows
+    with Workers() as workers:
+        if len(paths) >= MANY_FILES:
+            workers.start()
+        return _read_files(source, list(paths), need, reading, workers)
 
-    forced = registry.named(name) if (name := reading.get("from_")) else None
-    groups: dict[tuple[str, Format], Rows] = {}
-    broken: list[Finding] = []
+
+def _read_files(source: str, paths: list[str], need: Need, reading: Reading, workers: Workers) -> Tables:
+    from goldframe import batches, redaction
+
+    size = min(len(paths) // _BATCHES + 1, _FILES_PER_BATCH)
+    shares = [paths[start : start + size] for start in range(0, len(paths), size)]
     with progress.track(f"Reading {source}", len(paths)) as advance:
-        for path in paths:
-            try:
-                document = Document(path, encoding=reading.get("encoding"))
-                format = forced or registry.recognise(document)
-                key = (source if format.pooled else path, format)
-                rows = groups.get(key) or Rows(need, reading)
-                rows.file = path if format.pooled else None
-                format.read(document, rows)
-                groups[key] = rows
-            except SourceError as error:
-                if path == source:
-                    raise
-                broken.append(Finding("error", "unreadable", "", str(error), unreadable=True))
-            advance(1)
-    if not groups:
-        raise SourceError(str(broken[0]))
-    loaded = [Tables.of(assemble(name, format, rows), rows.findings) for (name, format), rows in groups.items()]
-    tables = Tables.union(loaded)
+        loads = workers.map(partial(batches.load_batch, source, need, reading), shares, lambda done: advance(len(done)))
+    redaction.announce(source, sum(loaded.redacted for loaded in loads))
+    broken = [finding for loaded in loads for finding in loaded.broken]
+    if not (assembled := batches.assembled(source, loads)):
+        raise SourceError(str(broken[0])) if broken else discovery.nothing_in(source)
+    tables = Tables.union([Tables.of(frames, findings) for frames, findings in assembled])
     return replace(tables, findings=[*broken, *tables.findings])

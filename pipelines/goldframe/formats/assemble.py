@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 import polars as pl
 
+from goldframe.findings import Finding
 from goldframe.formats.base import Format
 from goldframe.formats.rows import Rows, dtypes, series
 from goldframe.identity import input_hashes
@@ -40,7 +41,8 @@ def _identified(cases: pl.DataFrame, source: str, format: Format, rows: Rows) ->
         if format.repeats == "attempts"
         else cases
     )
-    _report_repeated_ids(distinct, source, rows)
+    if format.holds != "traces":  # A workflow that is run again under its id is nobody's mistake.
+        _report_repeated_ids(distinct, source, rows)
     if format.made_up_ids:
         cases = cases.with_columns(pl.when(~name.str.contains(format.made_up_ids)).then(name).alias("name"))
     cases = cases.with_columns(case_id=pl.coalesce("name", "input_hash"))
@@ -59,13 +61,13 @@ def _report_repeated_ids(cases: pl.DataFrame, source: str, rows: Rows) -> None:
     named = cases.select("name", "position", "file").drop_nulls("name")
     first = named.filter(pl.col("name").is_first_distinct())
     again = named.filter(~pl.col("name").is_first_distinct()).join(first, on="name", maintain_order="left")
-    for name, position, file, first_position, first_file in again.iter_rows():
-        rows.reject(
-            "duplicate-id",
-            file or f"{source}, item {position}",
-            f"the id '{name}' is already used {f'in {first_file}' if first_file else f'by item {first_position}'}. "
-            "Give each case its own.",
-        )
+    rows.findings += [repeated_id(source, *row) for row in again.iter_rows()]
+
+
+def repeated_id(source: str, name: str, position: int, file: str | None, first: int, first_file: str | None) -> Finding:
+    place = f"in {first_file}" if first_file else f"by item {first}"
+    message = f"the id '{name}' is already used {place}. Give each case its own."
+    return Finding("error", "duplicate-id", file or f"{source}, item {position}", message, unreadable=True)
 
 
 def _as_attempts(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
@@ -87,7 +89,7 @@ def _as_attempts(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
 
 
 def _header(source: str, format: Format, rows: Rows, results: pl.DataFrame) -> pl.DataFrame:
-    header = {**rows.header, "source": source, "format": format.name}
+    header = {**rows.header, "source": source, "format": format.name, "holds": format.holds}
     header["name"] = header.get("name") or PurePath(source).stem
     header["models"] = list(dict.fromkeys([*header.get("models", ()), *results["model"].unique(maintain_order=True)]))
     return pl.DataFrame({name: series("sources", name, [header.get(name)], 1) for name in dtypes("sources")})

@@ -1,6 +1,6 @@
 """Where a reader puts what it finds, a row or a column at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -20,6 +20,8 @@ JSON_NULL = msgspec.Raw(b"null ")
 _DEFAULTS = {"model": DEFAULT_MODEL, "attempt": 1}
 _ALWAYS = {"position", "model", "attempt", "status", "dimension", "score", "file"}
 _FLUSH_AT = 10_000
+PART_CASES = 100_000
+PART_BYTES = 1 << 26
 
 
 @cache
@@ -46,6 +48,9 @@ class Rows:
         self.findings: list[Finding] = []
         self.file: str | None = None  # The file being read, where the source has several.
         self.count = 0
+        self.redacted = 0
+        self.drain: Callable[[Rows], None] | None = None
+        self._drained = 0
         self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in MODELS if table != "sources"}
         self._pending: dict[str, list[dict[str, Any]]] = {table: [] for table in self._frames}
 
@@ -83,9 +88,9 @@ class Rows:
                 frame[name] = series(table, name, values() if callable(values) else values, len(position))
         self._frames[table].append(pl.DataFrame(frame))
 
-    def reject(self, rule: str, location: str, message: str) -> None:
+    def reject(self, rule: str, location: str, message: str, record: str | None = None) -> None:
         """Reports a record that could not be read whole."""
-        self.findings.append(Finding("error", rule, location, message, unreadable=True))
+        self.findings.append(Finding("error", rule, location, message, unreadable=True, record=record))
 
     def note(self, severity: Severity, rule: str, location: str, message: str) -> None:
         """Reports a fault for ``validate`` in a record that was read."""
@@ -93,20 +98,50 @@ class Rows:
 
     def absorb(self, other: "Rows") -> None:
         """Appends the rows that another process read of the same source."""
-        for table, frames in self._frames.items():
-            self._flush(table)
-            frames.append(other.frame(table).with_columns(pl.col("position") + self.count))
+        for table, frames in other._frames.items():
+            if frames:
+                self._flush(table)
+                self._frames[table] += [frame.with_columns(pl.col("position") + self.count) for frame in frames]
+            for row in other._pending[table]:
+                row["position"] += self.count
+            self._pending[table] += other._pending[table]
         self.count += other.count
         self.findings += other.findings
         self.header = other.header | self.header
 
+    def roll_back(self, count: int, findings: int) -> None:
+        """Forgets what was added since there were this many cases and findings."""
+        del self.findings[findings:]
+        if self.count > count:
+            self.count = count
+            for table, frames in self._frames.items():
+                self._pending[table] = [row for row in self._pending[table] if row["position"] <= count]
+                frames[:] = [frame.filter(pl.col("position") <= count) for frame in frames]
+
+    def checkpoint(self) -> None:
+        """Says that every case so far has all of its rows. A snapshot may then write them out and free them."""
+        if self.drain is None:
+            return
+        self.flush()
+        size = sum(frame.estimated_size() for frames in self._frames.values() for frame in frames)
+        if self.count - self._drained >= PART_CASES or size >= PART_BYTES:
+            self.drain(self)
+            self._drained = self.count
+            for frames in self._frames.values():
+                frames.clear()
+
+    def flush(self) -> None:
+        for table in self._frames:
+            self._flush(table)
+
     def frame(self, table: str) -> pl.DataFrame:
-        """A table so far, with ``position`` in place of ``source`` and ``case_id``."""
+        """A table since the last drain, with ``position`` in place of ``source`` and ``case_id``."""
         self._flush(table)
         schema = {"position": pl.Int64()} | dtypes(table)
         del schema["source"], schema["case_id"]
         frame = pl.concat([pl.DataFrame(schema=schema), *self._frames[table]], how="diagonal", rechunk=True)
-        return frame.with_columns(pl.col(name).fill_null(value) for name, value in _DEFAULTS.items() if name in schema)
+        defaults = (pl.col(name).fill_null(value) for name, value in _DEFAULTS.items() if name in schema)
+        return frame.with_columns(pl.col("position") - self._drained, *defaults)
 
     def _flush(self, table: str) -> None:
         if pending := self._pending[table]:

@@ -1,0 +1,158 @@
+"""Finds the files of a source: a file, a folder or a glob, on a disk or on S3."""
+
+import fnmatch
+import glob
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from goldframe import ledger, storage
+from goldframe.errors import SourceError, UsageError
+from goldframe.options import Sources, listed
+from goldframe.snapshots.manifest import is_snapshot
+from goldframe.workers import MANY_FILES
+
+# A path, its size, and when it last changed.
+File = tuple[str, int, int]
+
+_DATED_FOLDER = re.compile(r"(?:^|/)(20\d\d)(?:/([01]\d)(?:/([0-3]\d))?)?$")
+_DATED_FILE = re.compile(r"(?:^|/)(20\d\d)/([01]\d)/([0-3]\d)/|(20\d\d)-([01]\d)-([0-3]\d)(?!\d)")
+_NOT_DATA = r"(?:readme|licen[cs]e|notice|changelog|requirements)\.txt|(?:package|package-lock|tsconfig)\.json"
+
+_Pattern = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Days:
+    """The first and last day, as YYYY-MM-DD, whose files are wanted."""
+
+    since: str = "0000"
+    until: str = "9999"
+
+    def hold(self, *date: str | None) -> bool:
+        """Whether some of a year, a month or a day is wanted."""
+        text = "-".join(filter(None, date))
+        return self.since[: len(text)] <= text <= self.until[: len(text)]
+
+    def hold_file(self, path: str) -> bool:
+        if not (dated := _DATED_FILE.search(path)):
+            raise SourceError(
+                f"{path}: --since and --until go by the date in a path, as in 2026/06/09/ or 2026-06-09, "
+                "and this one has none. Name the dated folders alone."
+            )
+        return self.hold(*dated.groups())
+
+
+def names_of(sources: Sources) -> list[str]:
+    """The sources as the tables call them, each once."""
+    if not (names := list(dict.fromkeys(map(storage.normalised, listed(sources))))):
+        raise UsageError("No source was given. Name a file, a folder, a glob or a snapshot.")
+    return names
+
+
+def walk(
+    source: str, days: Days | None = None, skipping: Collection[str] = (), on_many: Callable[[], None] | None = None
+) -> Iterator[File]:
+    """The files of a source, in no order. Hidden files, snapshots and the paths in ``skipping`` are left out.
+
+    ``on_many`` is called once the files turn out to be many, so that helpers can start while the listing goes on.
+    """
+    found = storage.entry(source)
+    if found or not glob.has_magic(source):
+        ledger.depends_on(source)
+    if found and found[1] is not None:
+        yield source, found[1], found[2]
+        return
+    if not found and not glob.has_magic(source):
+        raise SourceError(f"File not found: {source}")
+    segments = [*source.split("/"), *(["**"] if found else [])]
+    fixed = len(segments) - 1 if found else next(n for n, name in enumerate(segments) if glob.has_magic(name))
+    root = "/".join(segments[:fixed]) or ("/" if fixed else ".")
+    ledger.depends_on(root)
+    matches = _Walk(days, set(map(real, skipping)), set()).within(root, {tuple(segments[fixed:])})
+    first = list(islice(matches, MANY_FILES))
+    if on_many and len(first) == MANY_FILES:
+        on_many()
+    matches = chain(first, matches)
+    if segments[-1].endswith("*"):
+        from goldframe.formats.registry import FORMATS
+
+        suffixes = tuple({suffix for format in FORMATS for suffix in format.suffixes})
+        matches = (file for file in matches if file[0].lower().endswith(suffixes))
+    if days:
+        matches = (file for file in matches if days.hold_file(file[0]))
+    if not (one := next(matches, None)):
+        raise nothing_in(source, days)
+    yield one
+    yield from matches
+
+
+def nothing_in(source: str, days: Days | None = None) -> SourceError:
+    if days:
+        return SourceError(f"{source} holds no file of those days. Check the path, --since and --until.")
+    return SourceError(f"{source} holds no file that goldframe reads. Check the path.")
+
+
+@dataclass
+class _Walk:
+    """``skipping`` holds real paths, and ``entered`` the folders so far, so that a link cannot lead in a circle."""
+
+    days: Days | None
+    skipping: set[str]
+    entered: set[str]
+
+    def within(self, folder: str, patterns: set[_Pattern]) -> Iterator[File]:
+        """``patterns`` are the ways in which the rest of a path may go on."""
+        resolved = real(folder)
+        self.entered.add(resolved)
+        for pattern in list(patterns):
+            while pattern[0] == "**" and (pattern := pattern[1:]):
+                patterns.add(pattern)
+        prefix = "" if folder == "." else folder.rstrip("/") + "/"
+        is_wanted = _matcher([pattern[0] for pattern in patterns if len(pattern) == 1])
+        skipped = {name for parent, name in map(os.path.split, self.skipping) if parent == resolved}
+        folders = []
+        for name, size, changed in storage.entries(folder):
+            if size is None:
+                folders.append(name)
+            elif is_wanted(name) and name not in skipped:
+                yield prefix + name if name.isascii() else _checked(prefix + name), size, changed
+        for name in sorted(folders):
+            onward = {p if p[0] == "**" else p[1:] for p in patterns if _matches(name, p[0])} - {()}
+            if onward and self._may_enter(prefix + name):
+                yield from self.within(_checked(prefix + name), onward)
+
+    def _may_enter(self, folder: str) -> bool:
+        if self.days and (dated := _DATED_FOLDER.search(folder)) and not self.days.hold(*dated.groups()):
+            return False
+        resolved = real(folder)
+        return not (
+            resolved in self.entered
+            or resolved in self.skipping
+            or resolved.endswith("/node_modules")
+            or is_snapshot(folder)
+        )
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return fnmatch.fnmatchcase(name, pattern) and (pattern[0] == "." or name[0] != ".")
+
+
+def _matcher(patterns: list[str]) -> Callable[[str], object]:
+    """As ``_matches`` with any of the patterns, in one step."""
+    choices = [("" if pattern[0] == "." else r"(?!\.)") + fnmatch.translate(pattern) for pattern in patterns]
+    return re.compile(f"(?!(?i:{_NOT_DATA})\\Z)(?:{'|'.join(choices) or '(?!)'})").match
+
+
+def _checked(path: str) -> str:
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        raise SourceError(f"{path}: the name is not UTF-8. Rename it.") from None
+    return path
+
+
+def real(path: str) -> str:
+    return path if storage.is_remote(path) else os.path.realpath(path)

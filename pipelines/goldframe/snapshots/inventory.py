@@ -1,0 +1,138 @@
+"""Which files a snapshot has read, and so which it must read now. The lists live in DuckDB, which spills to disk."""
+
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+import polars as pl
+
+from goldframe import files, storage
+from goldframe.discovery import File as Found
+from goldframe.snapshots.manifest import INVENTORY, File, Manifest
+from goldframe.snapshots.parts import RECEIPT, Receipt, stage_bytes, staged
+from goldframe.snapshots.read import stored
+from goldframe.sql.database import Database
+
+MARKS = f"{INVENTORY}/marks.cache"
+
+BATCH_FILES = 10_000
+BATCH_BYTES = 1 << 26
+
+# Hashing this little again is quick, and a small snapshot then holds nothing that depends on a clock.
+_UNMARKED_FILES = 100
+_UNMARKED_BYTES = 1 << 24
+_CLOCK_TICK_NS = 2 * 10**9
+
+Pending = list[tuple[str, str, str | None]]
+
+
+class Inventory:
+    """``options`` stands for how files are read: one that was read otherwise is read again."""
+
+    def __init__(self, database: Database, options: str) -> None:
+        self.database, self._options = database, options
+        self._began = time.time_ns()
+        self._batches = 0
+        self.pending_files = 0
+        self._is_worth_marking = False
+        database.run("snapshot_start")
+
+    def insert(self, table: str, columns: str, paths: Sequence[str]) -> None:
+        """Adds columns of Parquet files, on a disk or on S3, to a working table."""
+        scan = self.database._scan("incoming", stored(paths))
+        self.database.connection.execute(f"insert into {table} by name select {columns} from {scan}")
+
+    def recall(self, folder: str, manifest: Manifest) -> None:
+        self.insert("known", "*", [f"{folder}/{INVENTORY}/{manifest.files[INVENTORY].name}"])
+        if storage.entry(f"{folder}/{MARKS}"):
+            try:
+                self.insert("marks", "mark", [f"{folder}/{MARKS}"])
+            except (duckdb.Error, ValueError, OSError):
+                return  # Without the cache every file is hashed, which is only slower.
+
+    def add(self, source: int, found: Iterable[Found]) -> None:
+        found = iter(found)
+        while chunk := [*islice(found, 20_000)]:
+            paths, sizes, times = zip(*chunk, strict=True)
+            self.database.register("incoming", pl.DataFrame({"path": paths, "size": sizes, "changed": times}))
+            self.database.connection.execute("insert into listing select $source, * from incoming", {"source": source})
+
+    def compare(self) -> None:
+        ((self.pending_files, size),) = self.database.run("snapshot_pending", options=self._options).fetchall()
+        self._is_worth_marking = self.pending_files > _UNMARKED_FILES or size > _UNMARKED_BYTES
+
+    def resume(self, staging: str) -> Sequence[Receipt]:
+        """The batches that an interrupted run finished, and whose files are as they were."""
+        sizes = {f"{staging}/{name}": size for name, size, _ in storage.entries(staging)}
+        receipts = []
+        for path in sorted(path for path in sizes if path.endswith(RECEIPT)):
+            try:
+                receipt = msgspec.json.decode(storage.read(path), type=Receipt)
+            except msgspec.DecodeError:
+                continue
+            parts = [file for source in receipt.sources for part in source.parts for file in part.files.values()]
+            if all(sizes.get(staged(staging, file)) == file.bytes for file in (receipt.inventory, *parts)):
+                receipts.append(receipt)
+        if not receipts:
+            return []
+        self.record(staging, receipts)
+        return [receipts[number] for (number,) in self.database.run("snapshot_resume").fetchall()]
+
+    def batches(self) -> Iterator[tuple[int, Pending]]:
+        """The pending files in order, with the number of their source. A large file is a batch by itself."""
+        cursor = self.database.connection.cursor()
+        cursor.execute("select source, size, path, stamp, hash from pending order by source, path")
+        batch: Pending = []
+        current = total = 0
+        while rows := cursor.fetchmany(BATCH_FILES):
+            for source, size, path, stamp, digest in rows:
+                total += size
+                if batch and (source != current or total > BATCH_BYTES or len(batch) == BATCH_FILES):
+                    yield current, batch
+                    batch, total = [], size
+                current = source
+                batch.append((path, stamp, digest))
+        if batch:
+            yield current, batch
+
+    def record(self, staging: str, receipts: Sequence[Receipt]) -> None:
+        for receipt in receipts:
+            self.insert("opened", f"{self._batches} as batch, *", [staged(staging, receipt.inventory)])
+            self._batches += 1
+
+    def update(self, prune: bool) -> dict[str, Any]:
+        """Takes in what the batches read, and counts the files by what became of them."""
+        return self.database.rows("snapshot_replaced", prune=prune, options=self._options)[0]
+
+    def barren_sources(self) -> list[int]:
+        return [number for (number,) in self.database.run("snapshot_barren").fetchall()]
+
+    def losing_rows(self) -> set[tuple[str, str]]:
+        """The origin and format of each source that holds rows of a replaced file."""
+        return set(self.database.connection.execute("select distinct origin, format from replaced").fetchall())
+
+    def replaced(self, paths: Iterable[str | None]) -> set[str]:
+        """Those of the paths whose rows go."""
+        query = "select path from replaced where path in (select unnest($paths::varchar[]))"
+        return {path for (path,) in self.database.connection.execute(query, {"paths": [*paths]}).fetchall()}
+
+    def hashes(self) -> dict[tuple[str, str], str]:
+        """The hash of each source that still has a file, by its origin and format."""
+        return {
+            (origin, format): only if count == 1 else files.content_hash(total.encode())
+            for origin, format, count, only, total in self.database.run("snapshot_origins").fetchall()
+        }
+
+    def stage(self, staging: str) -> tuple[File, File | None]:
+        """Writes the inventory, and the marks if they would spare the next run much."""
+        with tempfile.TemporaryDirectory(prefix="goldframe-") as scratch:
+            paths = {name: str(Path(scratch, name)) for name in ("inventory", "marks")}
+            marking = {"with_marks": self._is_worth_marking, "settled_before": self._began - _CLOCK_TICK_NS}
+            ((rows,),) = self.database.run("snapshot_inventory", **paths, **marking).fetchall()
+            inventory = stage_bytes(staging, storage.read(paths["inventory"]), rows)
+            return inventory, stage_bytes(staging, storage.read(paths["marks"]), 0) if self._is_worth_marking else None

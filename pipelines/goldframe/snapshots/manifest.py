@@ -1,0 +1,114 @@
+"""``manifest.json``: what a snapshot holds. Only the files that it lists belong to the snapshot."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from goldframe import files, jsontext, storage
+from goldframe.errors import SourceError
+from goldframe.findings import Finding
+
+NAME = "manifest.json"
+FORMAT = "goldframe-snapshot"
+VERSION = 1
+INVENTORY = "_inventory"
+STAGING = ".goldframe-staging"
+TABLES = ("sources", "cases", "expected", "results", "scores")
+
+
+class File(msgspec.Struct, frozen=True):
+    """A Parquet file, which is named after the hash of its content."""
+
+    hash: Annotated[str, msgspec.Meta(pattern=r"^xxh3:[0-9a-f]{32}\Z")]
+    rows: int
+    bytes: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.hash.removeprefix('xxh3:')}.parquet"
+
+
+class Part(msgspec.Struct):
+    """A run of one source's cases, with their rows of the other tables. A table without rows has no file."""
+
+    first_position: int
+    models: list[str]
+    files: dict[str, File]
+
+    @property
+    def cases(self) -> int:
+        return self.files["cases"].rows if "cases" in self.files else 0
+
+
+class Source(msgspec.Struct, kw_only=True):
+    """``origin`` is the file, folder or snapshot that it came from, and ``header`` its row of ``sources``."""
+
+    origin: str
+    kind: Literal["file", "pool", "snapshot"]
+    hash: str = ""
+    header: dict[str, Any]
+    findings: list[tuple[str | None, Finding]] = []
+    parts: list[Part] = []
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    """``files`` are those outside any part: ``sources``, the inventory, and an empty one for a table without rows."""
+
+    format: str = FORMAT
+    format_version: int = VERSION
+    row_counts: dict[str, int] = {}
+    redaction: str = ""
+    files: dict[str, File] = {}
+    sources: list[Source] = []
+
+    def listed(self) -> Iterator[tuple[str, File]]:
+        """Every file with the name of its folder, in the order of the rows."""
+        yield from self.files.items()
+        for source in self.sources:
+            for part in source.parts:
+                yield from part.files.items()
+
+
+class DamagedError(SourceError):
+    def __init__(self, folder: str, finding: str) -> None:
+        super().__init__(
+            f"{folder} is a damaged snapshot: {finding} Restore it, or make it anew with `goldframe snapshot --force`."
+        )
+
+
+def is_snapshot(folder: str) -> bool:
+    """Whether a folder is a snapshot, even a damaged or unfinished one."""
+    if storage.entry(f"{folder}/{NAME}") and FORMAT.encode() in bytes(storage.read(f"{folder}/{NAME}")[:256]):
+        return True
+    return any(storage.entry(f"{folder}/{name}") for name in (STAGING, INVENTORY))
+
+
+def encode(manifest: Manifest) -> bytes:
+    values = msgspec.json.decode(msgspec.json.encode(manifest))
+    return jsontext.pretty({**values, "content_hash": _seal(values)})
+
+
+def _seal(values: dict[str, Any]) -> str:
+    """Of the values and not their layout, which git or a formatter may change."""
+    return files.content_hash(msgspec.json.encode(values, order="sorted"))
+
+
+def read(folder: str) -> Manifest | None:
+    """None where no run has finished yet."""
+    if not storage.entry(f"{folder}/{NAME}"):
+        return None
+    data = bytes(files.as_utf8(storage.read(f"{folder}/{NAME}"), NAME))
+    try:
+        values = msgspec.json.decode(data, type=dict[str, Any])
+        if isinstance(version := values.get("format_version"), int) and version > VERSION:
+            raise SourceError(
+                f"{folder} is a snapshot of format version {version}, which is newer than this goldframe "
+                f"reads (up to {VERSION}). Upgrade goldframe."
+            )
+        manifest = msgspec.convert(values, Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise DamagedError(folder, f"{NAME} cannot be read ({error}).") from None
+    if values.pop("content_hash", None) != _seal(values):
+        raise DamagedError(folder, f"{NAME} has been edited.")
+    return manifest

@@ -1,0 +1,99 @@
+"""Opens a snapshot as tables whose rows stay on disk. This imports neither Polars, Pandera nor, on a disk, PyArrow."""
+
+import os
+import sys
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+
+from goldframe import ledger, storage
+from goldframe.errors import SourceError
+from goldframe.snapshots import manifest as manifests
+from goldframe.snapshots.manifest import INVENTORY, TABLES, DamagedError, File, Manifest
+from goldframe.sql.database import Stored
+from goldframe.tables import Tables, headers
+
+# Hashing more than this on every query would undo the lazy scan. Parquet's own structure is checked beyond it.
+_HASHED_BYTES = 1 << 28
+# Well under the 256 open files that macOS allows by default.
+_PINNED_FILES = 128 if sys.platform == "linux" else 0
+
+
+class _Pins:
+    """Open files, which a reader can go on reading after a writer has replaced the snapshot."""
+
+    def __init__(self) -> None:
+        self._descriptors: list[int] = []
+        weakref.finalize(self, _close, self._descriptors)
+
+    def pinned(self, path: str) -> str:
+        if len(self._descriptors) >= _PINNED_FILES:
+            return os.path.abspath(path)  # noqa: PTH100
+        self._descriptors.append(os.open(path, os.O_RDONLY))
+        return f"/proc/{os.getpid()}/fd/{self._descriptors[-1]}"
+
+
+def _close(descriptors: list[int]) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
+
+
+def open_snapshot(folder: str) -> Tables:
+    manifest = finished(folder)
+    while True:
+        try:
+            return _opened(folder, manifest)
+        except DamagedError:
+            # A writer may have committed between the reading of the manifest and that of its files.
+            previous, manifest = manifest, finished(folder)
+            if manifest == previous:
+                raise
+
+
+def finished(folder: str) -> Manifest:
+    ledger.depends_on(folder)
+    if manifest := manifests.read(folder):
+        return manifest
+    if storage.entry(f"{folder}/{manifests.STAGING}"):
+        raise SourceError(f"{folder} is an unfinished snapshot. Run `goldframe snapshot` again to finish it.")
+    raise DamagedError(folder, f"{manifests.NAME} is missing.")
+
+
+def stored(paths: Sequence[str]) -> Stored:
+    if storage.is_remote(paths[0]):
+        return Stored(tuple(map(storage.key, paths)), storage.s3())
+    return Stored(tuple(map(os.path.abspath, paths)))
+
+
+def checked(folder: str, listed: Sequence[tuple[str, File]]) -> None:
+    """Raises unless every file is there with its size and, on a disk and within reason, its content."""
+    sizes = {(table, name): size for table in dict(listed) for name, size, _ in storage.entries(f"{folder}/{table}")}
+    allowance = 0 if storage.is_remote(folder) else _HASHED_BYTES
+    for table, file in listed:
+        name = f"{table}/{file.name}"
+        if (table, file.name) not in sizes:
+            raise DamagedError(folder, f"{name} is missing.")
+        if sizes[table, file.name] != file.bytes:
+            raise DamagedError(folder, f"{name} has {sizes[table, file.name]} bytes in place of {file.bytes}.")
+        allowance -= file.bytes
+        try:
+            is_changed = allowance >= 0 and storage.content_hash(storage.read(f"{folder}/{name}")) != file.hash
+        except SourceError as error:
+            raise DamagedError(folder, str(error)) from None
+        if is_changed:
+            raise DamagedError(folder, f"the content of {name} has changed.")
+
+
+def _opened(folder: str, manifest: Manifest) -> Tables:
+    listed = [(table, file) for table, file in manifest.listed() if table != INVENTORY]
+    checked(folder, listed)
+    pins, parts = _Pins(), {}
+    for table in TABLES:
+        part = stored([f"{folder}/{table}/{file.name}" for owner, file in listed if owner == table])
+        try:
+            parts[table] = [part if part.filesystem else Stored(tuple(map(pins.pinned, part.paths)), keep=pins)]
+        except OSError as error:
+            raise DamagedError(folder, f"{error.filename}: {error.strerror}.") from None
+    # What could not be read was set aside when the snapshot was made, and stops nothing now.
+    findings = [replace(finding, unreadable=False) for source in manifest.sources for _, finding in source.findings]
+    return Tables(parts, headers(source.header for source in manifest.sources), findings)

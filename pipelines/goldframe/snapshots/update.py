@@ -1,0 +1,227 @@
+"""One run of ``snapshot``: compare the files with the inventory, write the batches, settle the sources, commit."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from goldframe import __version__, discovery, files, jsontext, progress, redaction, storage
+from goldframe.batches import pool_name
+from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError
+from goldframe.findings import Finding
+from goldframe.formats.rows import dtypes
+from goldframe.options import Reading
+from goldframe.outcome import counted
+from goldframe.schemas import MODELS
+from goldframe.snapshots import commit
+from goldframe.snapshots import manifest as manifests
+from goldframe.snapshots.inventory import Inventory
+from goldframe.snapshots.manifest import INVENTORY, STAGING, TABLES, File, Manifest, Source
+from goldframe.snapshots.parts import Batch, Receipt, stage, stage_bytes, staged, write_batch
+from goldframe.snapshots.read import checked, finished
+from goldframe.snapshots.settle import Draft, Settler
+from goldframe.sources import refuse_repeated_names, set_aside
+from goldframe.sql.database import Database
+from goldframe.workers import Workers
+
+# The files of each source; None for one that is itself a snapshot.
+Listings = Mapping[str, Iterable[discovery.File] | None]
+
+
+def update(
+    folder: str, listings: Listings, workers: Workers, reading: Reading, *, prune: bool, force: bool
+) -> dict[str, Any]:
+    """Gives the counts of the outcome."""
+    with commit.exclusively(folder), Database() as database:
+        run = _Run(folder, commit.previous(folder, force), list(listings), workers, reading, database)
+        try:
+            return run.complete(listings, prune)
+        except GoldframeError:
+            run.tidy()
+            raise
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            raise OutputError(f"Cannot write {folder}: {error}") from None
+
+
+def _digest(*values: object) -> str:
+    return files.content_hash(jsontext.encode(values))[-16:]
+
+
+class _Run:
+    def __init__(
+        self,
+        folder: str,
+        old: Manifest | None,
+        names: list[str],
+        workers: Workers,
+        reading: Reading,
+        database: Database,
+    ) -> None:
+        self.folder, self.old, self.names, self.workers, self.reading = folder, old, names, workers, reading
+        self.redaction = _digest(reading.get("redact") or None, bool(reading.get("no_redact")))
+        options = _digest(*(reading.get(name) or None for name in ("from_", "encoding", "map")), self.redaction)
+        self.inventory = Inventory(database, options)
+        # A finished batch is of use only to a run with the same start, sources and options.
+        self.staging = f"{folder}/{STAGING}/{_digest(old, names, options, __version__)}"
+        self.stored = set(old.listed()) if old else set()
+        self.batches = 0
+
+    def complete(self, listings: Listings, prune: bool) -> dict[str, Any]:
+        if self.old:
+            self.inventory.recall(self.folder, self.old)
+        for number, found in enumerate(listings.values()):
+            self.inventory.add(number, found or ())
+        self.inventory.compare()
+        resumed = self.inventory.resume(self.staging)
+        receipts = self._write_batches(resumed)
+        counts = self.inventory.update(prune)
+        self._refuse_empty_sources(receipts)
+        if counts["kept"] and self.old and self.old.redaction != self.redaction:
+            raise UsageError(
+                f"{self.folder} keeps the rows of {counted(counts['kept'], 'file')} that cannot be read again, and "
+                "were redacted otherwise. Give the same --redact and --no-redact as before, or --prune to drop them."
+            )
+        copied = [name for name, found in listings.items() if found is None]
+        sources = [*self._settled(receipts), *self._copies(copied, prune)]
+        refuse_repeated_names(source.header["source"] for source in sources)
+        self._report(receipts, sources)
+        manifest, marks = self._manifest(sources)
+        commit.commit(self.folder, self.staging, self.old, manifest, marks)
+        return {
+            "rows": manifest.row_counts,
+            "sources": len(sources),
+            "new": counts["read"] - counts["changed"],
+            "changed": counts["changed"],
+            "unchanged": counts["files"] - counts["read"] - counts["broken"],
+            "kept": counts["kept"],
+            "pruned": counts["pruned"],
+            "rejected": counts["broken"],
+            "resumed": len(resumed),
+        }
+
+    def tidy(self) -> None:
+        """After a failure, leaves the staged parts only where they are worth going on from."""
+        with suppress(GoldframeError, OSError):
+            if self.batches <= 1:
+                storage.remove_folder(self.staging)
+                is_bare = [name for name, _, _ in storage.entries(self.folder)] == [STAGING]
+                if (self.old or is_bare) and not storage.is_remote(self.folder):
+                    Path(self.folder, STAGING).rmdir()
+                    Path(self.folder).rmdir()
+
+    def _write_batches(self, resumed: Sequence[Receipt]) -> list[Receipt]:
+        self.batches = len(resumed)
+        earlier = [*(self.old.sources if self.old else ()), *(s for receipt in resumed for s in receipt.sources)]
+        taken: Counter[str] = Counter()
+        for source in earlier:
+            taken[source.origin] += sum(part.cases for part in source.parts)
+
+        def batches() -> Iterator[Batch]:
+            for number, pending in self.inventory.batches():
+                name = self.names[number]
+                self.batches += 1
+                yield Batch(name, pending, taken[name] + 1, self.reading, self.staging, os.getcwd())  # noqa: PTH109
+                taken[name] += sum(known is None for _, _, known in pending)
+
+        with progress.track("Reading", self.inventory.pending_files) as advance:
+            written = self.workers.map(write_batch, batches(), lambda batch: advance(len(batch.files)))
+        self.inventory.record(self.staging, written)
+        return sorted([*resumed, *written], key=lambda receipt: (self.names.index(receipt.source), receipt.first_path))
+
+    def _refuse_empty_sources(self, receipts: list[Receipt]) -> None:
+        for number in self.inventory.barren_sources():
+            name = self.names[number]
+            broken = [finding for receipt in receipts if receipt.source == name for finding in receipt.broken]
+            raise SourceError(str(broken[0])) if broken else discovery.nothing_in(name)
+
+    def _settled(self, receipts: list[Receipt]) -> Iterator[Source]:
+        """The sources that files make, old ones first."""
+        losing = self.inventory.losing_rows()
+        drafts: dict[tuple[str, str], Draft] = {}
+        for source in deepcopy(self.old.sources if self.old else []):
+            key = _key(source)
+            if source.kind == "pool" and key in losing:
+                replaced = self.inventory.replaced(file for file, _ in source.findings)
+                source.findings = [(file, finding) for file, finding in source.findings if file not in replaced]
+            elif source.kind == "file" and key in losing:
+                source.parts, source.findings = [], []
+            if source.kind != "snapshot":
+                drafts[key] = Draft(source, len(source.parts), source.kind == "pool" and key in losing)
+        order = {name: number for number, name in enumerate(self.names)}
+        fresh = [(receipt, source) for receipt in receipts for source in receipt.sources]
+        for receipt, source in sorted(fresh, key=lambda pair: (order[pair[0].source], *_place(pair[1]))):
+            draft = drafts.get(_key(source))
+            if draft and source.kind == "pool":
+                draft.source.parts += source.parts
+                draft.source.findings += source.findings
+                draft.is_misnamed |= draft.source.header["source"] != source.header["source"]
+            else:
+                drafts[_key(source)] = Draft(source, are_attempts=source.origin in receipt.attempts)
+        hashes = self.inventory.hashes()
+        living = {key: draft for key, draft in drafts.items() if key in hashes}
+        pools = Counter(origin for origin, _ in living)
+        settler = Settler(self.inventory, self.workers, self.staging, self._locate)
+        for (origin, format), draft in living.items():
+            draft.source.hash = hashes[origin, format]
+            yield settler.settle(draft, pool_name(origin, format, pools[origin]))
+
+    def _locate(self, table: str, file: File) -> str:
+        return f"{self.folder}/{table}/{file.name}" if (table, file) in self.stored else staged(self.staging, file)
+
+    def _copies(self, names: list[str], prune: bool) -> Iterator[Source]:
+        """The sources that come from other snapshots, whose parts are taken as they are."""
+        for source in self.old.sources if self.old and not prune else ():
+            if source.kind == "snapshot" and source.origin not in names:
+                yield source
+        for name in names:
+            manifest = finished(name)
+            checked(name, list(manifest.listed()))
+            for source in manifest.sources:
+                source.origin, source.kind = name, "snapshot"
+                for table, file in {item for part in source.parts for item in part.files.items()} - self.stored:
+                    if stage_bytes(self.staging, storage.read(f"{name}/{table}/{file.name}"), file.rows) != file:
+                        raise manifests.DamagedError(name, f"the content of {table}/{file.name} has changed.")
+                yield source
+
+    def _report(self, receipts: list[Receipt], sources: list[Source]) -> None:
+        """A record that an earlier run set aside is listed again, but stops nothing."""
+
+        def unreadable(sources: list[Source]) -> list[Finding]:
+            return [finding for source in sources for _, finding in source.findings if finding.unreadable]
+
+        found = unreadable([source for source in sources if source.kind != "snapshot"])
+        if self.old and not self.reading.get("rejects"):
+            earlier = set(unreadable(self.old.sources))
+            found = [finding for finding in found if finding not in earlier]
+        set_aside([*(finding for receipt in receipts for finding in receipt.broken), *found], self.names, self.reading)
+        for name in self.names:
+            redaction.announce(name, sum(receipt.redacted for receipt in receipts if receipt.source == name))
+
+    def _manifest(self, sources: list[Source]) -> tuple[Manifest, File | None]:
+        manifest = Manifest(redaction=self.redaction, sources=sources)
+        headers = pl.DataFrame([source.header for source in sources], schema=dtypes("sources"))
+        manifest.files["sources"] = stage(self.staging, MODELS["sources"].validate(headers))
+        rows: Counter[str] = Counter()
+        for table, file in manifest.listed():
+            rows[table] += file.rows
+        manifest.row_counts = {table: rows[table] for table in TABLES}
+        for table in TABLES:
+            if not rows[table]:
+                manifest.files[table] = stage(self.staging, pl.DataFrame(schema=dtypes(table)))
+        manifest.files[INVENTORY], marks = self.inventory.stage(self.staging)
+        return manifest, marks
+
+
+def _key(source: Source) -> tuple[str, str]:
+    return source.origin, source.header["format"]
+
+
+def _place(source: Source) -> tuple[bool, str]:
+    """As in a load: a folder's pools by format, then its other files in their order."""
+    return source.kind == "file", source.header["format"] if source.kind == "pool" else ""

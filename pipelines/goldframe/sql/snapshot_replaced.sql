@@ -1,0 +1,20 @@
+-- The known files whose rows go: they changed, they turned up under another name, or they are gone and pruned.
+create table gone as from known anti join listing using (path);
+
+create table replaced as
+select path, origin, format, 'changed' as cause from known semi join (from opened where state = 'read') using (path)
+union all
+select path, origin, format, case when hash in (select hash from opened where state = 'read') then 'moved' else 'pruned' end as cause
+from gone
+where $prune or origin is null or hash in (select hash from opened where state = 'read');
+
+delete from known where path in (select path from replaced);
+insert into known select path, hash, origin, format, $options from opened where state = 'read';
+
+select
+    (select count(*) from listing) as files,
+    (select count(*) from opened where state = 'read') as read,
+    (select count(*) from opened where state = 'broken') as broken,
+    (select count(*) from replaced where cause = 'changed') as changed,
+    (select count(*) from gone anti join replaced using (path)) as kept,
+    (select count(*) from replaced where cause = 'pruned' and origin is not null) as pruned;

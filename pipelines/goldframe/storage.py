@@ -1,0 +1,212 @@
+"""The few things that goldframe does to a folder, on a disk or under an ``s3://`` prefix."""
+
+import mmap
+import os
+import shutil
+import tempfile
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import xxhash
+
+from goldframe import files, ledger
+from goldframe.errors import OutputError, SourceError
+from goldframe.files import Buffer
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# A name, its size (None for a folder), and when it last changed, in nanoseconds.
+Entry = tuple[str, int | None, int]
+
+_SCHEME = "s3://"
+_REQUESTS_AT_ONCE = 32
+_BLOCK = 1 << 24
+
+
+def is_remote(path: str) -> bool:
+    return path.startswith(_SCHEME)
+
+
+def normalised(path: str) -> str:
+    return path.rstrip("/") if is_remote(path) else os.path.normpath(path).replace(os.sep, "/")
+
+
+def key(path: str) -> str:
+    """A remote path as PyArrow takes it."""
+    return path.removeprefix(_SCHEME)
+
+
+def s3() -> Any:
+    """The PyArrow file system for the AWS variables as they are now."""
+    ledger.unrepeatable()
+    return _s3(tuple(sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))))
+
+
+@cache
+def _s3(variables: tuple[tuple[str, str], ...]) -> Any:
+    from pyarrow.fs import S3FileSystem
+
+    given = dict(variables)
+    return S3FileSystem(
+        endpoint_override=given.get("AWS_ENDPOINT_URL_S3") or given.get("AWS_ENDPOINT_URL"),
+        region=given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION"),
+        allow_delayed_open=True,
+    )
+
+
+def entry(path: str) -> Entry | None:
+    """What is at a path, if anything."""
+    with _reading(path), suppress(FileNotFoundError, NotADirectoryError):
+        if not is_remote(path):
+            return (path, None, 0) if Path(path).is_dir() else _file_entry(path, Path(path).stat())
+        info = s3().get_file_info(key(path))
+        return None if info.type.name == "NotFound" else (path, info.size, info.mtime_ns or 0)
+    return None
+
+
+def entries(folder: str) -> Iterator[Entry]:
+    """What a folder holds, in no order. One that is not there holds nothing."""
+    with _reading(folder), suppress(FileNotFoundError, NotADirectoryError):
+        if is_remote(folder):
+            from pyarrow.fs import FileSelector
+
+            for info in s3().get_file_info(FileSelector(key(folder), allow_not_found=True)):
+                yield info.base_name, info.size, info.mtime_ns or 0
+            return
+        with os.scandir(folder) as found:
+            for each in found:
+                try:
+                    if each.is_file():
+                        yield _file_entry(each.name, each.stat())
+                    elif each.is_dir():
+                        yield each.name, None, 0
+                except FileNotFoundError:
+                    continue  # Rotated away since the folder was opened.
+
+
+def _file_entry(name: str, state: os.stat_result) -> Entry:
+    # Copying can set the modification time back, but not the change time.
+    return name, state.st_size, state.st_ctime_ns if os.name == "posix" else state.st_mtime_ns
+
+
+def read(path: str) -> Buffer:
+    """A file's content. A large one is mapped, so that only the parts in use take memory."""
+    if not is_remote(path):
+        return files.read_bytes(path)
+    with _reading(path), s3().open_input_file(key(path)) as remote:
+        if remote.size() <= _BLOCK:
+            return bytes(remote.read())
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(remote, copy, _BLOCK)
+            copy.flush()
+            return memoryview(mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def read_each(paths: list[str]) -> Iterator[Buffer | SourceError]:
+    """The content of each file in turn, or why it could not be had."""
+
+    def attempt(path: str) -> Buffer | SourceError:
+        try:
+            return read(path)
+        except SourceError as error:
+            return error
+
+    return concurrently(attempt, paths) if paths and is_remote(paths[0]) else map(attempt, paths)
+
+
+def concurrently(request: Callable[[T], R], subjects: Iterable[T]) -> Iterator[R]:
+    """As ``map``, with a limited number of requests under way at once."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    waiting: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        for subject in subjects:
+            waiting.append(pool.submit(request, subject))
+            if len(waiting) > _REQUESTS_AT_ONCE:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def release(data: Buffer) -> None:
+    """Gives back the memory of what has been read of a mapped file. It is read again if it is needed."""
+    if isinstance(data, memoryview) and isinstance(data.obj, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        data.obj.madvise(mmap.MADV_DONTNEED)
+
+
+def content_hash(data: Buffer) -> str:
+    """The same as ``files.content_hash``, without holding all of a mapped file in memory."""
+    if len(data) <= _BLOCK:
+        return files.content_hash(data)
+    digest = xxhash.xxh3_128()
+    for start in range(0, len(data), _BLOCK):
+        digest.update(data[start : start + _BLOCK])
+        release(data)
+    return "xxh3:" + digest.hexdigest()
+
+
+def put(path: str, data: Buffer) -> None:
+    """Writes a file whole or not at all. It takes no lock, so several machines may write the same bytes at once."""
+    with writing(path):
+        if is_remote(path):
+            with s3().open_output_stream(key(path), compression=None) as remote:
+                remote.write(data)
+            return
+        temporary = Path(path).with_name(f".{uuid.uuid4().hex}.tmp")
+        temporary.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with temporary.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def move(path: str, destination: str) -> None:
+    """Makes a file appear at ``destination`` in one step. On S3 the original stays as well."""
+    with writing(destination):
+        if is_remote(path):
+            s3().copy_file(key(path), key(destination))
+        else:
+            Path(destination).parent.mkdir(exist_ok=True)
+            Path(path).replace(destination)
+
+
+def remove(path: str) -> None:
+    with writing(path), suppress(FileNotFoundError):
+        s3().delete_file(key(path)) if is_remote(path) else Path(path).unlink()
+
+
+def remove_folder(path: str) -> None:
+    with writing(path), suppress(FileNotFoundError):
+        s3().delete_dir(key(path)) if is_remote(path) else shutil.rmtree(path)
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise SourceError(f"Cannot read {path}: {_cause(path, error)}") from None
+
+
+@contextmanager
+def writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise OutputError(f"Cannot write {path}: {_cause(path, error)}") from None
+
+
+def _cause(path: str, error: Exception) -> str:
+    if is_remote(path):
+        return f"{str(error).rstrip('.')}. Check the path, the AWS credentials, AWS_REGION and AWS_ENDPOINT_URL."
+    return f"{getattr(error, 'strerror', None) or error}."
