@@ -1,6 +1,3 @@
--- A single score stays as it is. A mean of several is cleared of the float error that the order of adding leaves.
-create or replace macro mean_of(x) as case when count(x) = 1 then any_value(x) else round(avg(x), 10) end;
-
 -- One model's scores, one row per case and dimension, with attempts averaged. `overall` is a dimension here.
 create or replace macro measured(of_results, of_scores, of_model, prefers_human) as table
 with own_scores as (

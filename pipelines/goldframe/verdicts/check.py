@@ -1,41 +1,29 @@
 """``goldframe check``: holds a report to a golden set."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Unpack
+from typing import Unpack
 
 import polars as pl
 
 from goldframe import sources
-from goldframe.errors import SourceError
+from goldframe.errors import SourceError, UsageError
 from goldframe.need import Need
 from goldframe.options import Destination, Reading, Source
-from goldframe.outcome import Block, Grid, Line, Outcome
-from goldframe.verdicts import runs
+from goldframe.reports.write import check_destinations, write_reports
+from goldframe.sql.database import Database
+from goldframe.tables import Tables
+from goldframe.verdicts import reporting, runs
+from goldframe.verdicts.checked import Check, Rule, SuiteTest
+from goldframe.verdicts.coverage import Coverage
 
 
 @dataclass(frozen=True)
-class Check(Outcome):
-    ok: bool
-    rule: str
-    model: str
-    violations: list[dict[str, Any]]
-    missing: list[dict[str, Any]]
-    unscored: list[dict[str, Any]]
-    new: list[dict[str, Any]]
-
-    @property
-    def passed(self) -> bool:
-        return self.ok
-
-    def to_json(self) -> Any:
-        return {"passed": self.ok, **super().to_json()}
-
-    def describe(self) -> Iterator[Block]:
-        for rows in (self.violations, self.missing, self.unscored, self.new):
-            if rows:
-                yield Grid(list(rows[0]), [list(row.values()) for row in rows[:20]])
-        yield Line("Passed." if self.ok else "Failed.")
+class _Limits:
+    rule: Rule | None = None
+    tolerance: float = 0.0
+    alpha: float = runs.ALPHA
+    max_missing: float = 0.0
 
 
 def check(
@@ -43,35 +31,102 @@ def check(
     report: Source,
     *,
     model: str | None = None,
-    rule: Literal["floor", "calibrated"] | None = None,
+    rule: Rule | None = None,
     tolerance: float = 0.0,
+    alpha: float = runs.ALPHA,
     allow_missing: bool = False,
+    max_missing: float = 0.0,
     junit: Destination | None = None,
     markdown: Destination | None = None,
     html: Destination | None = None,
     **reading: Unpack[Reading],
 ) -> Check:
-    """Checks one model's scores in a report against a golden set's expected scores."""
-    expectations = sources.read(golden, Need.of(*runs.CASES, "expected", "sources"), reading)
-    if expectations.expected.is_empty():
-        raise SourceError(f"{golden} has no expected scores, so there is nothing to check.")
-    extra = expectations.header.extra or {}
-    parts = (*runs.SCORES, "scores.human_score")
-    run = runs.read_run(report, parts, reading, model=model, usual=extra.get("source_model"), flag="--model")
-    with runs.paired(expectations, run.tables) as database:
-        scores = database.frame(
-            "check",
-            model=run.model,
-            scale_max=expectations.header.scale_max,
-            human_scores=bool(extra.get("human_scores")),
+    """Checks one model's scores in a report against a golden set, by the calibrated rule if the set allows it."""
+    runs.check_limits(tolerance=tolerance, alpha=alpha, max_missing=max_missing)
+    destinations = {"junit": junit, "markdown": markdown, "html": html}
+    shown = runs.DETAILS if check_destinations([golden, report], **destinations) else ()
+    expectations = sources.read_leniently(golden, Need.of(*runs.CASES, *shown, "expected", "sources"), reading)
+    results = _read_report(report, expectations, model, shown, reading)
+    runs.set_aside([expectations, results], [golden, report], reading)
+    limits = _Limits(rule, tolerance, alpha, 1.0 if allow_missing else max_missing)
+    with runs.paired(expectations, results) as database:
+        outcome = _judge(database, expectations, results, model, limits)
+        write_reports(lambda: reporting.of_check(outcome, database), [golden, report], **destinations)
+    return outcome
+
+
+def check_against(golden: Tables, report: Source, *, model: str | None = None) -> Check:
+    """``check`` with its defaults, for a golden set that has been read already."""
+    results = _read_report(report, golden, model, (), {})
+    runs.set_aside([results], [report], {})
+    with runs.paired(golden, results) as database:
+        return _judge(database, golden, results, model, _Limits())
+
+
+def _read_report(report: Source, golden: Tables, model: str | None, shown: Sequence[str], reading: Reading) -> Tables:
+    human = ["scores.human_score"] if _prefers_human(golden) else []
+    return runs.read_results(report, [*runs.SCORES, *shown, *human], [model or _source_model(golden)], reading)
+
+
+def _judge(database: Database, golden: Tables, results: Tables, model: str | None, limits: _Limits) -> Check:
+    _require_expectations(golden)
+    rule = _choose_rule(limits.rule, golden)
+    model = runs.choose_model(results, model, _source_model(golden), "--model")
+    database.run("reference_expected")
+    lower = runs.lower_is_better(golden, results)
+    database.run("sides", model=model, human_scores=_prefers_human(golden), lower_is_better=lower)
+    scale_max = 1.0 if results.header.scale_max == 1 else golden.header.scale_max
+    scores = database.frame("check", scale_max=scale_max).with_columns(allowed=pl.lit(float(limits.tolerance)))
+    tests: list[SuiteTest] = []
+    if rule == "calibrated":
+        from goldframe.verdicts import calibrated, calibration
+
+        known = calibration.parse(runs.facts(golden)["calibration"], golden.header.source)
+        scores, tests = calibrated.judge(scores, known, limits.alpha, limits.tolerance)
+    return Check(
+        scores=scores.with_columns(is_failure=(pl.col("gain") < -pl.col("allowed")).fill_null(False)),
+        coverage=Coverage.of(database, limits.max_missing, all_required=True),
+        golden=golden.header.source,
+        report=results.header.source,
+        model=model,
+        rule=rule,
+        tolerance=limits.tolerance,
+        alpha=limits.alpha if rule == "calibrated" else None,
+        dimensions=tests,
+    )
+
+
+def _source_model(golden: Tables) -> str | None:
+    model = runs.facts(golden).get("source_model")
+    return None if model is None else str(model)
+
+
+def _prefers_human(golden: Tables) -> bool:
+    return runs.facts(golden).get("human_scores") is True
+
+
+def _require_expectations(golden: Tables) -> None:
+    if not golden.expected.is_empty():
+        return
+    source = golden.header.source
+    if golden.header.holds == "results":
+        raise SourceError(
+            f"{source} is a report, and has no expected scores. Name the golden set first, "
+            "or use `goldframe compare` for two reports."
         )
-        gaps = database.frame("check_gaps")
-    violations = scores.filter(pl.col("delta") < -tolerance).select(
-        "case_id", "text", "dimension", "expected", "actual"
+    raise SourceError(
+        f"{source} has no expected scores, so there is nothing to check. "
+        "Make a golden set with `goldframe dataset from-bench`, or add scores with `goldframe dataset add -e`."
     )
-    missing, unscored, new = (
-        gaps.filter(pl.col("status").is_in(kinds)).to_dicts()
-        for kinds in (["missing"], ["failed", "unscored"], ["new"])
-    )
-    ok = scores.height > 0 and violations.is_empty() and (allow_missing or not (missing or unscored))
-    return Check(ok, "floor", run.model, violations.to_dicts(), missing, unscored, new)
+
+
+def _choose_rule(rule: Rule | None, golden: Tables) -> Rule:
+    is_calibrated = runs.facts(golden).get("calibration") is not None
+    if rule not in (None, "floor", "calibrated"):
+        raise UsageError(f"--rule is '{rule}', and must be floor or calibrated.")
+    if rule == "calibrated" and not is_calibrated:
+        raise UsageError(
+            f"{golden.header.source} is not calibrated. Make it from two or more runs of the same cases: "
+            "goldframe dataset from-bench RUN1 RUN2 RUN3 -o golden.json"
+        )
+    return rule or ("calibrated" if is_calibrated else "floor")

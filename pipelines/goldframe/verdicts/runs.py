@@ -1,47 +1,44 @@
-"""Reads one model's run from a source, and pairs the cases of two sources."""
+"""Reads the two sides of a verdict, chooses their models and pairs their cases."""
 
 import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from typing import Any
 
 from goldframe import sources
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.need import Need
-from goldframe.options import Reading, Source
+from goldframe.options import Reading, Source, Sources
 from goldframe.outcome import counted
 from goldframe.sql.database import Database
 from goldframe.tables import Tables
 
 log = logging.getLogger(__name__)
 
+ALPHA = 0.05
 CASES = ("cases.case_id", "cases.text")
 SCORES = (*CASES, "results.overall", "results.error", "scores.is_metric")
+DETAILS = ("results.output", "results.latency_ms", "scores.reason", "scores.verdict")
 
 
-@dataclass(frozen=True)
-class Run:
-    tables: Tables
-    model: str
+def read_results(source: Source, parts: Sequence[str], models: Sequence[str | None], reading: Reading) -> Tables:
+    """Reads only ``models``, unless one of them is unnamed or turns out not to be there."""
+    named = tuple(dict.fromkeys(filter(None, models)))
+    if all(models):
+        tables = sources.read_leniently(source, Need.of(*parts, models=named), reading)
+        if set(named) <= set(tables.header.models):
+            return tables
+    return sources.read_leniently(source, Need.of(*parts), reading)
 
-    @property
-    def source(self) -> str:
-        return self.tables.header.source
 
-
-def read_run(
-    source: Source, parts: Sequence[str], reading: Reading, *, model: str | None, usual: str | None, flag: str
-) -> Run:
-    """The run of ``model``, else of the ``usual`` one if it is there, else of the source's only model."""
-    wanted = model or usual
-    tables = sources.read(source, Need.of(*parts, models=(wanted,) if wanted else None), reading)
-    if wanted and wanted not in tables.header.models:
-        tables = sources.read(source, Need.of(*parts), reading)
-    return Run(tables, choose_model(tables, model, usual, flag))
+def set_aside(sides: Sequence[Tables], inputs: Sources, reading: Reading) -> None:
+    """Deals with the unreadable records of both sides at once, since they share one ``rejects`` file."""
+    sources.set_aside([finding for side in sides for finding in side.findings if finding.unreadable], inputs, reading)
 
 
 def choose_model(tables: Tables, model: str | None, usual: str | None, flag: str) -> str:
+    """``model``, else the ``usual`` one if it is there, else the source's only model."""
     source, models = tables.header.source, tables.header.models
     if not models:
         raise SourceError(f"{source} holds no results. Name a report, or another file with a run's scores.")
@@ -55,6 +52,17 @@ def choose_model(tables: Tables, model: str | None, usual: str | None, flag: str
     return models[0]
 
 
+def facts(tables: Tables) -> dict[str, Any]:
+    extra = tables.header.extra
+    return extra if isinstance(extra, dict) else {}
+
+
+def lower_is_better(*sides: Tables) -> list[str]:
+    """The dimensions that either side's header says are costs, such as toxicity."""
+    lists = [facts(tables).get("lower_is_better") for tables in sides]
+    return [str(name) for names in lists if isinstance(names, list) for name in names]
+
+
 @contextmanager
 def paired(old: Tables, new: Tables) -> Iterator[Database]:
     """A database with the schemas ``old`` and ``new``, the table ``pairs`` and the macros of ``measured.sql``."""
@@ -63,16 +71,21 @@ def paired(old: Tables, new: Tables) -> Iterator[Database]:
         database.run("measured")
         if ids := [case_id for (case_id,) in database.connection.table("conflicts").order("case_id").fetchall()]:
             log.warning(
-                "%s has another input than %s under %s (%s). Such cases are paired by input, or not at all.",
-                new.header.source,
+                "%s and %s have different inputs under %s (%s). Such cases are paired by input, or not at all.",
                 old.header.source,
+                new.header.source,
                 counted(len(ids), "id"),
                 ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else ""),
             )
         yield database
 
 
-def require_within(flag: str, value: float, low: float, high: float = math.inf, *, ends: bool = True) -> None:
-    if not (math.isfinite(value) and (low <= value <= high if ends else low < value < high)):
-        span = f"{low:g} or more" if high == math.inf else f"between {low:g} and {high:g}"
-        raise UsageError(f"{flag} is {value:g}, and must be {span}.")
+def check_limits(*, alpha: float, max_missing: float, **drops: float) -> None:
+    """Refuses NaN too, which would let every comparison pass."""
+    if not 1e-12 <= alpha <= 0.5:
+        raise UsageError(f"--alpha is {alpha:g}, and must be a false-alarm rate above 0 and up to 0.5, such as 0.05.")
+    if not 0 <= max_missing <= 1:
+        raise UsageError(f"--max-missing is {max_missing:g}, and must be a share from 0 to 1, such as 0.02.")
+    for name, value in drops.items():
+        if not 0 <= value < math.inf:
+            raise UsageError(f"--{name} is {value:g}, and must be a number, 0 or more.")

@@ -1,0 +1,1 @@
+create temp view reference as select case_id, dimension, score from old.expected;

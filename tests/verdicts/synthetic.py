@@ -1,0 +1,60 @@
+"""Synthetic suites with known quality and noise, written as bench reports."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+DIMENSIONS = ("visual_quality", "prompt_adherence", "text_rendering")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Scores are rounded to `decimals`, or with a `pass_mark` are 1 or 0.
+
+    A `noisy` share of the cases is three times as noisy, and in a `slips` share of results the judge gives 1 throughout.
+    """
+
+    cases: int = 200
+    runs: int = 3
+    decimals: int = 1
+    pass_mark: float | None = None
+    noisy: float = 0.0
+    slips: float = 0.0
+
+
+class Suite:
+    def __init__(self, seed, setting=None):
+        self.setting = setting = setting or Setting()
+        self.random = random = np.random.default_rng(seed)
+        shape = (setting.cases, len(DIMENSIONS))
+        self.quality = random.normal(3.9, 0.5, (setting.cases, 1)) + random.normal(0, 0.3, shape)
+        self.noisiness = np.where(random.permutation(setting.cases) < setting.noisy * setting.cases, 3, 1)[:, None]
+
+    def scores(self, drop=0.0):
+        """One run. `drop` is a number, or one for each case."""
+        setting, random = self.setting, self.random
+        noise = random.normal(0, 0.2, (setting.cases, 1)) + random.normal(0, 0.25, self.quality.shape)
+        scores = self.quality + self.noisiness * noise - np.reshape(drop, (-1, 1))
+        scores = np.where(random.random((setting.cases, 1)) < setting.slips, 1, scores.clip(1, 5))
+        return scores.round(setting.decimals) if setting.pass_mark is None else (scores >= setting.pass_mark) * 1.0
+
+    def only(self, case, drop):
+        return np.where(np.arange(self.setting.cases) == case, drop, 0.0)
+
+    def write(self, path, *attempts):
+        """A report of one run's scores, or of several as attempts."""
+        results = [[{"scores": dict(zip(DIMENSIONS, row, strict=True))} for row in run.tolist()] for run in attempts]
+        items = [
+            {"prompt": f"case {number}", "results": {"m": tries[0] if len(tries) == 1 else {"attempts": tries}}}
+            for number, tries in enumerate(zip(*results, strict=True))
+        ]
+        scale = {} if self.setting.pass_mark is None else {"scale": [0, 1]}
+        Path(path).write_bytes(
+            msgspec.json.encode({"eval_type": "bench", **scale, "summary": {"m": {}}, "items": items})
+        )
+        return path
+
+    def baseline(self, folder="."):
+        return [self.write(Path(folder, f"run-{n}.json"), self.scores()) for n in range(self.setting.runs)]
