@@ -1,5 +1,6 @@
 """Reads lm-evaluation-harness's samples, and the summary that it writes beside them."""
 
+import fnmatch
 import logging
 import os
 import re
@@ -10,13 +11,14 @@ from typing import Any
 
 import msgspec
 
-from goldframe import files, jsontext
+from goldframe import files, jsontext, storage
 from goldframe.errors import SourceError
+from goldframe.formats import records
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
-from goldframe.formats.runs.records import first_record, records
-from goldframe.formats.runs.result import Score, add_result, as_number, present
+from goldframe.formats.runs.fields import as_number, first_record, present
+from goldframe.formats.runs.result import Run, Score
 from goldframe.formats.values import as_name, text_of
 
 log = logging.getLogger(__name__)
@@ -57,12 +59,13 @@ def _read_samples(document: Document, rows: Rows) -> None:
     named = _FILE_NAME.fullmatch(document.stem)
     assert named  # Every part of the pattern is optional.
     task, time = named.groups()
-    folder = Path(os.path.abspath(document.name)).parent  # noqa: PTH100 - a link's own folder names the model
-    summary = _summary_in(folder, task, time)
-    model = as_name(summary.model_name) or folder.name.replace("__", "/") or None
+    summary = _summary_beside(document.name, task, time)
+    folder = Path(os.path.abspath(document.name)).parent.name  # noqa: PTH100 - a link's own folder names the model
+    model = as_name(summary.model_name) or folder.replace("__", "/") or None
     documents = _by_document(document, rows)
     has_filters = len({name for attempts in documents for attempt in attempts for name in attempt}) > 1
     dimensions: dict[str, str] = {}
+    run = Run(rows)
     for attempts in documents:
         first = next(iter(attempts[0].values()))
         position = rows.case(
@@ -72,7 +75,7 @@ def _read_samples(document: Document, rows: Rows) -> None:
             metadata={"task": task},
             extra={"doc_id": first["doc_id"]},
         )
-        for number, by_filter in enumerate(attempts, 1):
+        for by_filter in attempts:
             scores = {}
             for name, row in by_filter.items():
                 for metric, value in _metrics(row).items():
@@ -80,7 +83,7 @@ def _read_samples(document: Document, rows: Rows) -> None:
                     scores[dimension], dimensions[dimension] = Score(as_number(value)), metric
             outputs = {name: _output(row) for name, row in by_filter.items()}
             output = outputs if has_filters else next(iter(outputs.values()))
-            add_result(rows, position, model, scores, attempt=number, output=output)
+            run.result(position, model, scores, output=output)
     costs = _lower_is_better(summary.configs.get(task, _Task()))
     lower = [dimension for dimension, metric in dimensions.items() if metric in costs]
     rows.header = {
@@ -90,12 +93,13 @@ def _read_samples(document: Document, rows: Rows) -> None:
     }
 
 
-def _summary_in(folder: Path, task: str, time: str | None) -> _Summary:
+def _summary_beside(path: str, task: str, time: str | None) -> _Summary:
     """The summary of the run that wrote the samples: the one of the same time, or else the only one with their task."""
+    folder = os.path.dirname(path) or "."  # noqa: PTH120 - a Path would spoil "s3://"
     found = []
-    for path in folder.glob(f"results_{time or '*'}.json"):
-        with suppress(SourceError):
-            found.append(jsontext.decode(files.as_utf8(files.read_bytes(path), path.name), path.name, _Summary))
+    with suppress(SourceError):
+        for name in fnmatch.filter((name for name, _, _ in storage.entries(folder)), f"results_{time or '*'}.json"):
+            found.append(jsontext.decode(files.as_utf8(storage.read(f"{folder}/{name}"), name), name, _Summary))
     found = [summary for summary in found if task in summary.results]
     return found[0] if len(found) == 1 else _Summary()
 
@@ -103,7 +107,7 @@ def _summary_in(folder: Path, task: str, time: str | None) -> _Summary:
 def _by_document(document: Document, rows: Rows) -> list[list[dict[str, _Row]]]:
     """For each document, its attempts, each of which has one row per filter."""
     documents: dict[bytes, list[dict[str, _Row]]] = defaultdict(lambda: [{}])
-    for place, row in records(document, rows, _Row):
+    for place, row in (pair for batch in records.batches(document, rows) for pair in batch.placed()):
         if not _is_sample(row) or "doc" not in row:
             rows.reject("unreadable", place, "an lm-eval sample needs doc_id, doc and filtered_resps.")
             continue
@@ -163,4 +167,6 @@ SAMPLES = Format(
     lambda document: _is_sample(first_record(document)),
     _read_samples,
 )
-SUMMARY = Format("lm-eval-summary", "lm-evaluation-harness totals", "results", (".json",), _is_summary, _read_summary)
+SUMMARY = Format(
+    "lm-eval-summary", "lm-evaluation-harness totals", "results", (".json",), _is_summary, _read_summary, companion=True
+)

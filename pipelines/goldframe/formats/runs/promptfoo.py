@@ -1,0 +1,200 @@
+"""Reads promptfoo's results: versions 1 to 3, as JSON or YAML, and the rows alone as JSON Lines."""
+
+from typing import Any
+
+import msgspec
+import xxhash
+
+from goldframe import jsontext
+from goldframe.formats import records
+from goldframe.formats.base import Format
+from goldframe.formats.document import Document
+from goldframe.formats.rows import Rows
+from goldframe.formats.runs.fields import as_count, as_number, as_verdict, first_record, present
+from goldframe.formats.runs.result import Run, Score, numbered
+from goldframe.formats.values import DEFAULT_MODEL, as_name, as_score
+
+_CALL_FAILED = 2  # A value of `failureReason`; 1 is a failed assertion.
+_LABEL_LENGTH = 60
+
+
+class _Prompt(msgspec.Struct):
+    label: str | None = None
+    display: str | None = None
+
+
+class _Provider(msgspec.Struct):
+    id: str | None = None
+    label: str | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt: Any = None
+    completion: Any = None
+
+
+class _Response(msgspec.Struct, rename="camel"):
+    output: Any = None
+    error: Any = None
+    token_usage: _Usage | None = None
+
+
+class _Grading(msgspec.Struct, rename="camel"):
+    reason: Any = None
+    assertion: Any = None
+    component_results: "list[_Grading | None] | None" = None
+
+
+class _Test(msgspec.Struct):
+    vars: dict[str, Any] | None = None
+    assertions: Any = msgspec.field(name="assert", default=None)
+    description: Any = None
+    metadata: dict[str, Any] | None = None
+
+
+class _Row(msgspec.Struct, rename="camel"):
+    success: bool
+    vars: dict[str, Any] | None = None
+    test_case: _Test | None = None
+    test_idx: int = 0
+    prompt_idx: int = 0
+    prompt: _Prompt | None = None
+    provider: _Provider | str | None = None
+    response: _Response | None = None
+    error: Any = None
+    failure_reason: int | None = None
+    score: Any = None
+    named_scores: dict[str, Any] | None = None
+    grading_result: _Grading | None = None
+    latency_ms: Any = None
+    cost: Any = None
+
+
+class _Summary(msgspec.Struct):
+    results: list[_Row]
+    timestamp: Any = None
+    stats: Any = None
+
+
+class _File(msgspec.Struct, rename="camel"):
+    results: _Summary | list[_Row]
+    timestamp: Any = None
+    stats: Any = None
+    eval_id: Any = None
+    config: dict[str, Any] | None = None
+
+
+def _is_row(row: Any) -> bool:
+    if not isinstance(row, dict):
+        return False
+    return {"promptIdx", "provider"} <= row.keys() or (
+        {"vars", "success"} <= row.keys() and isinstance(row.get("prompt"), dict)
+    )
+
+
+def _recognises(document: Document) -> bool:
+    first = first_record(document)
+    match first:
+        case {"evalId": _, "results": dict()} | {"results": {"version": int(), "results": list()}}:
+            return True
+        case {"version": int(), "results": list(), "stats": {"successes": _}}:
+            return True
+        case {"results": [row, *_]} | {"results": {"results": [row, *_]}}:
+            return _is_row(row)
+    return _is_row(first)
+
+
+def _read(document: Document, rows: Rows) -> None:
+    if isinstance(document.head, list) and "results" not in first_record(document):
+        results = [row for batch in records.batches(document, rows, _Row) for row in batch.values]
+    else:
+        text = jsontext.encode(document.value) if document.syntax == "yaml" else document.utf8
+        file = jsontext.decode(text, document.name, _File)
+        summary = _Summary(file.results, file.timestamp, file.stats) if isinstance(file.results, list) else file.results
+        results = summary.results
+        # The rest of the configuration is left behind: a provider's may hold an API key.
+        rows.header = {
+            "description": as_name((file.config or {}).get("description")),
+            "created_at": as_name(summary.timestamp),
+            "extra": present(evalId=file.eval_id, stats=summary.stats),
+        }
+    results.sort(key=lambda row: (row.test_idx, row.prompt_idx))
+    models = _model_names(results)
+    run = Run(rows)
+    for row in results:
+        response = row.response or _Response()
+        usage = response.token_usage or _Usage()
+        run.result(
+            _add_case(run, row),
+            models[_column(row)],
+            _scores(row),
+            error=_error(row),
+            overall=as_score(row.score),
+            output=response.output,
+            latency_ms=as_score(row.latency_ms),
+            cost_usd=as_score(row.cost),
+            input_tokens=as_count(usage.prompt),
+            output_tokens=as_count(usage.completion),
+        )
+
+
+def _add_case(run: Run, row: _Row) -> int:
+    """Tests that differ only in their assertions are two cases. The rows of ``--repeat`` differ in nothing."""
+    test = row.test_case or _Test()
+    # A test holds the variables as the user wrote them, and a row what they were resolved to.
+    variables = test.vars or row.vars or {}
+    return run.case(
+        (variables, test),
+        input=variables,
+        ground_truth=test.assertions or _assertions(row.grading_result) or None,
+        metadata=test.metadata or None,
+        extra=present(description=test.description),
+    )
+
+
+def _assertions(grading: _Grading | None) -> list[Any]:
+    parts = (grading.component_results or [grading]) if grading else []
+    return [part.assertion for part in parts if part and part.assertion]
+
+
+def _column(row: _Row) -> tuple[str, str, int]:
+    """The provider, the prompt template, and the number that tells two configurations of one provider apart."""
+    provider = (row.provider.label or row.provider.id) if isinstance(row.provider, _Provider) else row.provider
+    template = (row.prompt.label or row.prompt.display) if row.prompt else None
+    return provider or "", template or "", row.prompt_idx
+
+
+def _model_names(results: list[_Row]) -> dict[tuple[str, str, int], str]:
+    columns = sorted(dict.fromkeys(map(_column, results)), key=lambda column: column[2])
+    has_templates = len({template for _, template, _ in columns}) > 1
+    parts = ((provider, _label(template) if has_templates else "") for provider, template, _ in columns)
+    return dict(zip(columns, numbered(" | ".join(filter(None, each)) or DEFAULT_MODEL for each in parts), strict=True))
+
+
+def _label(template: str) -> str:
+    """A template short enough to type after --model."""
+    if len(template) <= _LABEL_LENGTH and "\n" not in template:
+        return template
+    return f"{' '.join(template.split())[: _LABEL_LENGTH - 10]}... {xxhash.xxh32_hexdigest(template.encode())[:6]}"
+
+
+def _scores(row: _Row) -> dict[str, Score]:
+    reason = as_name(row.grading_result.reason if row.grading_result else row.error)
+    named = {name: Score(as_number(value)) for name, value in (row.named_scores or {}).items()}
+    return {"success": Score(float(row.success), as_verdict(row.success), reason)} | named
+
+
+def _error(row: _Row) -> str | None:
+    """A failed assertion fills ``error`` too, and is a result like any other."""
+    if row.success:
+        return None
+    if row.failure_reason:
+        has_failed = row.failure_reason == _CALL_FAILED
+    else:
+        has_failed = row.grading_result is None and (row.response is None or row.response.output is None)
+    if not has_failed:
+        return None
+    return as_name(row.error) or as_name(row.response and row.response.error) or "No output."
+
+
+FORMAT = Format("promptfoo-results", "promptfoo results", "results", (".json", ".jsonl", ".yaml"), _recognises, _read)

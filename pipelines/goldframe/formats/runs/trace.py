@@ -1,0 +1,150 @@
+"""A trace, whichever tool recorded it: which of its spans hold the question and the answer, and its rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from statistics import fmean
+from typing import Any
+
+import msgspec
+
+from goldframe.formats.rows import Rows
+from goldframe.formats.runs.fields import present
+from goldframe.formats.runs.result import Run, Score
+from goldframe.redaction import redactor
+
+
+class Span(msgspec.Struct, kw_only=True, eq=False, gc=False):
+    """``is_aside`` marks a tool call, a search or the like, which speaks for the trace only if it is the root."""
+
+    id: str
+    parent: str | None = None
+    name: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    input: Any = None
+    output: Any = None
+    error: str | None = None
+    model: str | None = None
+    is_aside: bool = False
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    scores: Sequence[tuple[str, Score]] = ()
+    metadata: dict[str, Any] | None = None
+    tags: list[str] | None = None
+
+
+def add_trace(rows: Rows, trace_id: str, spans: Sequence[Span]) -> None:
+    """Adds one case and its result, redacted."""
+    tree = _Tree(spans)
+    root = tree.spans[0]
+    speaking = [span for span in tree.spans if not span.is_aside or span is root]
+    asked = tree.outermost([span for span in speaking if span.input is not None])
+    last = _answering(tree, speaking)
+    scores = _mean_scores(tree.spans)
+    found = {
+        "input": min(asked, key=_start).input if asked else None,
+        "output": last.output,
+        "error": root.error or last.error,
+        "metadata": {key: value for span in tree.spans[::-1] for key, value in (span.metadata or {}).items()} or None,
+        "tags": list(dict.fromkeys(tag for span in tree.spans for tag in span.tags or ())) or None,
+        "name": root.name,
+        "reasons": [score.reason for score in scores.values()],
+    }
+    clean, paths = redactor(rows.reading).redact(found)
+    rows.redacted += len(paths)
+    position = rows.case(
+        name=trace_id,
+        input=clean["input"],
+        metadata=clean["metadata"],
+        tags=clean["tags"],
+        extra=present(name=clean["name"], redacted=paths),
+    )
+    calls = [span for span in speaking if span.model]
+    Run(rows).result(
+        position,
+        max(reversed(tree.innermost(calls)), key=_end).model if calls else None,
+        {name: score._replace(reason=why) for (name, score), why in zip(scores.items(), clean["reasons"], strict=True)},
+        error=clean["error"],
+        output=clean["output"],
+        **_timing(tree.spans),
+        **{column: tree.total(column) for column in ("input_tokens", "output_tokens", "cost_usd")},
+    )
+
+
+class _Tree:
+    def __init__(self, spans: Sequence[Span]) -> None:
+        # An exporter that retries sends a span twice.
+        by_id = {span.id: span for span in spans}
+        self._parents = {span: None if span.parent is None else by_id.get(span.parent) for span in by_id.values()}
+        self._children: dict[Span | None, list[Span]] = defaultdict(list)
+        for span in sorted(by_id.values(), key=_start):
+            self._children[self._parents[span]].append(span)
+        reached = list(self._below(None))
+        # Outer spans come first. Those whose parents form a loop cannot be reached, and come last.
+        self.spans = list(dict.fromkeys([*reached, *by_id.values()]))
+
+    def outermost(self, chosen: list[Span]) -> list[Span]:
+        """Those that lie within none of the others."""
+        covering, inside = set(chosen), set()
+        for span in self.spans:
+            if self._parents[span] in covering:
+                covering.add(span)
+                inside.add(span)
+        return [span for span in chosen if span not in inside] or chosen
+
+    def innermost(self, chosen: list[Span]) -> list[Span]:
+        """Those that hold none of the others."""
+        wanted, holding = set(chosen), set()
+        for span in reversed(self.spans):
+            if span in wanted or span in holding:
+                holding.add(self._parents[span])
+        return [span for span in chosen if span not in holding] or chosen
+
+    def total(self, field: str) -> Any:
+        """A framework's span repeats the usage of the calls within it, so only the innermost are added up."""
+        counted = self.innermost([span for span in self.spans if getattr(span, field)])
+        return sum(getattr(span, field) for span in counted) if counted else None
+
+    def _below(self, parent: Span | None) -> Iterator[Span]:
+        level = self._children[parent]
+        while level:
+            yield from level
+            level = [child for span in level for child in self._children[span]]
+
+
+def _answering(tree: _Tree, speaking: list[Span]) -> Span:
+    """The last of the outermost spans that recorded an exchange. If it left no outcome, the last span that did."""
+    exchanges = [span for span in speaking if span.input is not None or span.output is not None or span.model]
+    outcomes = [span for span in exchanges if span.output is not None or span.error]
+    last = max(reversed(tree.outermost(exchanges)), key=_end, default=tree.spans[0])
+    return last if last in outcomes else max(outcomes, key=_end, default=last)
+
+
+def _mean_scores(spans: list[Span]) -> dict[str, Score]:
+    """Several judges, or several spans, may each give a score of one name."""
+    by_name = defaultdict(list)
+    for span in spans:
+        for name, score in span.scores:
+            by_name[name].append(score)
+    means = {}
+    for name, scores in by_name.items():
+        values = [score.value for score in scores if score.value is not None]
+        reasons = dict.fromkeys(score.reason for score in scores if score.reason)
+        means[name] = Score(fmean(values) if values else None, None, "\n".join(reasons) or None)
+    return means
+
+
+def _timing(spans: list[Span]) -> dict[str, Any]:
+    start = min((span.start for span in spans if span.start), default=None)
+    end = max((span.end for span in spans if span.end), default=None)
+    return {"started_at": start, "latency_ms": (end - start) / timedelta(milliseconds=1) if start and end else None}
+
+
+def _start(span: Span) -> float:
+    return span.start.timestamp() if span.start else 0.0
+
+
+def _end(span: Span) -> float:
+    return span.end.timestamp() if span.end else _start(span)
