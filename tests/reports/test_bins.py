@@ -14,7 +14,7 @@ def test_whole_number_scores_get_a_bin_each():
 
 
 def test_evenly_spread_tenths_fill_the_bins_evenly():
-    assert distribution("quality", [tenths / 10 for tenths in range(11, 51)]).after == [2] * 20
+    assert distribution("quality", [tenths / 10 for tenths in range(11, 51)] * 5).after == [10] * 20
 
 
 scores = st.lists(st.floats(-1e300, 1e300) | st.floats(0, 5) | st.none(), max_size=20)

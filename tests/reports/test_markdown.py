@@ -36,7 +36,7 @@ def test_the_summary_gives_the_verdict_then_dimensions_then_failing_cases():
         "| ❌ | quality | 3 | 4.000 | 3.500 | -0.500 | -0.800 to -0.200 | 0.0100 |",
         "| ✅ | tone | 3 | 4.000 | 4.100 | +0.100 | -0.200 to +0.400 | 0.5000 |",
         "",
-        "**Cases:** 1 failed, 1 no score, 1 passed.",
+        "**Cases:** 1 failed, 1 without a score, 1 passed.",
         "",
         "|  | Case | Finding | Reason |",
         "|---|---|---|---|",

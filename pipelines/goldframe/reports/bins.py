@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from goldframe.reports.model import Distribution
 
-_MAX_BINS = 25
+_FEWEST_STEPS = 10
+_MOST_STEPS = 24
 
 
 def distribution(dimension: str, after: ArrayLike, before: ArrayLike = ()) -> Distribution:
@@ -16,7 +17,8 @@ def distribution(dimension: str, after: ArrayLike, before: ArrayLike = ()) -> Di
     values = np.unique(np.concatenate(runs))
     if not values.size:
         return Distribution(dimension, (), ())
-    width = _bin_width(values)
+    steps = min(max(2 * math.sqrt(max(run.size for run in runs)), _FEWEST_STEPS), _MOST_STEPS)
+    width = _bin_width(values, steps)
     first, last = _bins(values[[0, -1]], width)
     size = int(last - first) + 1
     counts = [np.bincount((_bins(run, width) - first).astype(int), minlength=size).tolist() for run in runs]
@@ -29,11 +31,11 @@ def _bins(scores: NDArray[np.float64], width: float) -> NDArray[np.float64]:
     return np.floor(scores / width + 0.5 + 1e-9)
 
 
-def _bin_width(values: NDArray[np.float64]) -> float:
+def _bin_width(values: NDArray[np.float64], steps: float) -> float:
     """A round width no finer than the scores are, so that whole-number scores leave no gaps."""
     span = float(values[-1] / 2 - values[0] / 2) * 2 or abs(float(values[0])) or 1.0
-    finest = min(max(span / (_MAX_BINS - 1), 1e-300), 1e307)
+    finest = min(max(span / steps, 1e-300), 1e307)
     power = 10.0 ** math.floor(math.log10(finest))
-    widths = [power * step for step in (1, 2, 5, 10, 20, 50, 100) if power * step >= finest]
+    widths = [power * factor for factor in (1, 2, 5, 10, 20, 50, 100) if power * factor >= finest]
     exact = [width for width in widths if width <= span and np.allclose(values / width, _bins(values, width), rtol=0)]
     return exact[-1] if exact else widths[0]

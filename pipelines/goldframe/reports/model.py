@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 # A command need fetch the details of no more cases than this: the page shows no more.
 MAX_CASES = 1000
 
-# Worst first. Only `failed` (it scored too low) and `error` (it has no score) count against the verdict, so a report
+# Only `failed` (it scored too low) and `error` (it has no score) count against the verdict, so a report
 # that passes has neither. `warning` is worse but tolerated, and `skipped` was not judged.
 Status = Literal["failed", "error", "warning", "skipped", "passed"]
+WORST_FIRST: tuple[Status, ...] = get_args(Status)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import TypeVar, get_args
+from typing import TypeVar
 
-from goldframe.reports.model import CaseRow, Dimension, Report, Score, Status
+from goldframe.reports.model import WORST_FIRST, CaseRow, Dimension, Report, Score
 
-STATUSES: tuple[Status, ...] = get_args(Status)
 STATUS_WORDS = {"failed": "Failed", "error": "No score", "warning": "Warning", "skipped": "Skipped", "passed": "Passed"}
 
+_COUNTED_AS = {"error": "without a score", "warning": "with a warning"}
 _Row = TypeVar("_Row", Dimension, Score)
 _HASH = re.compile(r"[0-9a-f]{16}(#\d+)?")
 
@@ -19,7 +19,9 @@ def verdict(report: Report) -> str:
 
 def tally(report: Report) -> str:
     counts = report.tally
-    return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status].lower()}" for status in STATUSES if counts[status])
+    return ", ".join(
+        f"{counts[status]:,} {_COUNTED_AS.get(status, status)}" for status in WORST_FIRST if counts[status]
+    )
 
 
 def mean(value: float | None, sign: str = "") -> str:
@@ -33,7 +35,9 @@ def mean(value: float | None, sign: str = "") -> str:
 
 def score(value: float | None, sign: str = "") -> str:
     """As short as the score allows: 4.5, not 4.500."""
-    return "none" if value is None else f"{round(value, 4) or value:{sign}.{10 if abs(value) >= 1e-4 else 2}g}"
+    if value is None:
+        return "none"
+    return f"{round(value, 4):{sign}.12g}" if abs(value) >= 0.001 else f"{value:{sign}.2g}"
 
 
 def change(of: Score) -> float | None:
@@ -64,8 +68,9 @@ def movement(of: Score) -> str:
 
 
 def faults(case: CaseRow) -> list[Score]:
-    """The scores that did not pass, worst first."""
-    return sorted((each for each in case.scores if each.status != "passed"), key=lambda s: STATUSES.index(s.status))
+    """The scores that did not pass, worst first, and then those that moved furthest."""
+    found = [each for each in case.scores if each.status != "passed"]
+    return sorted(found, key=lambda each: (WORST_FIRST.index(each.status), -abs(change(each) or 0)))
 
 
 def finding(case: CaseRow) -> str:
@@ -79,7 +84,7 @@ def main_reason(case: CaseRow) -> Score | None:
 
 def most_telling(rows: Sequence[_Row], limit: int) -> list[_Row]:
     """At most ``limit``, in their own order. The last of those that passed are the first to go."""
-    ranked = sorted(range(len(rows)), key=lambda index: STATUSES.index(rows[index].status))
+    ranked = sorted(range(len(rows)), key=lambda index: WORST_FIRST.index(rows[index].status))
     return [rows[index] for index in sorted(ranked[:limit])]
 
 
