@@ -13,7 +13,7 @@ DIMENSIONS = ("visual_quality", "prompt_adherence", "text_rendering")
 class Setting:
     """Scores are rounded to `decimals`, or with a `pass_mark` are 1 or 0.
 
-    A `noisy` share of the cases is three times as noisy, and in a `slips` share of results the judge gives 1 throughout.
+    A `noisy` share of the cases is three times as noisy, and a `slips` share of the results is scored 1 throughout.
     """
 
     cases: int = 200

@@ -10,8 +10,10 @@ from goldframe.verdicts.calibration import Calibration, DimensionNoise
 from goldframe.verdicts.checked import POWER, SuiteTest
 from goldframe.verdicts.noise import Floats, Spread
 
-# Rare slips of a judge fit no distribution, so a case must also outdo the baseline runs' own worst by this factor.
-_BEYOND_SURPRISE = 1.35
+# A judge's rare slips fit no distribution, so a case must also outdo the baseline runs' own worst surprise.
+# The next slip may be larger: the part of that surprise beyond the ordinary, in standard errors, is stretched.
+_ORDINARY_SURPRISE = 3.0
+_STRETCH = 0.75
 # Shrinkage is exact only for normal scores. Its error on clipped, coarse and uneven ones is within this share.
 _LUCK_ERROR = 0.2
 
@@ -73,7 +75,8 @@ def _case_limits(own: pl.DataFrame, noise: DimensionNoise, spread: Spread, level
     runs, attempts, ratio, luck = (own[name].to_numpy() for name in ("runs", "attempts", "ratio", "luck"))
     stderr = noise.sd * ratio * np.sqrt(1 / attempts + 1 / runs)
     df, of_case = np.unique(np.minimum(spread.df(runs), noise.df), return_inverse=True)
-    multiple = np.maximum(-stdtrit(df, level / own.height), _BEYOND_SURPRISE * noise.surprise)[of_case]
+    slip = noise.surprise + _STRETCH * max(noise.surprise - _ORDINARY_SURPRISE, 0)
+    multiple = np.maximum(-stdtrit(df, level / own.height), slip)[of_case]
     # Scores move in steps, of which the smallest proves nothing. Nor does the last stored digit.
     step = np.maximum(noise.step / attempts, 10.0 ** -own["places"].to_numpy())
     reach = np.maximum(multiple * stderr + step / 2, 1.01 * step)
