@@ -1,8 +1,15 @@
 """Commands that run cases through a target."""
 
-from typing import Annotated
+import sys
+from typing import Annotated, Unpack
 
 import typer
+
+import goldframe
+from goldframe.cli.command import Force, command
+from goldframe.cli.report_options import Html, Junit, Markdown
+from goldframe.options import Reading
+from goldframe.outcome import Outcome
 
 bench_app = typer.Typer()
 test_app = typer.Typer()
@@ -15,7 +22,105 @@ Command = Annotated[
 ]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="How long one call may take.")]
 Concurrency = Annotated[int, typer.Option(metavar="N", help="How many calls run at once.")]
+Redact = Annotated[list[str] | None, typer.Option(metavar="REGEX", help="Also redact this pattern. Repeatable.")]
+NoRedact = Annotated[bool, typer.Option("--no-redact", help="Keep the secrets in outputs.")]
 Catalog = Annotated[
     str | None,
     typer.Option("-c", "--catalog", "--task-queue", "-q", help="The Output catalog. Default: OUTPUT_CATALOG_ID."),
 ]
+
+
+@command(test_app, "test", "goldframe workflow test blog --cached")
+def _test(
+    workflow: Annotated[str, typer.Argument(help="The workflow's name.")],
+    cached: Annotated[bool, typer.Option("--cached", help="Evaluate the cached outputs, and run nothing.")] = False,
+    save: Annotated[bool, typer.Option("--save", help="Cache the new outputs and verdicts in the case files.")] = False,
+    dataset: Annotated[
+        list[str] | None, typer.Option("-d", "--dataset", metavar="A,B", help="Only the cases with these names.")
+    ] = None,
+    target: Target = None,
+    command: Command = None,
+    catalog: Catalog = None,
+    concurrency: Concurrency = 4,
+    timeout: Timeout = 600,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="FILE", help="Write a report that `sql` and `check` read.")
+    ] = None,
+    force: Force = False,
+    junit: Junit = None,
+    markdown: Markdown = None,
+    html: Html = None,
+    redact: Redact = None,
+    no_redact: NoRedact = False,
+) -> Outcome:
+    """Evaluate a workflow's cases. Exits with 1 if any fails."""
+    return goldframe.evaluate_workflow(
+        workflow,
+        cached=cached,
+        save=save,
+        dataset=dataset,
+        target=target,
+        command=command,
+        catalog=catalog,
+        concurrency=concurrency,
+        timeout=timeout,
+        output=output,
+        force=force,
+        junit=junit,
+        markdown=markdown,
+        html=html,
+        redact=redact,
+        no_redact=no_redact,
+    )
+
+
+@command(bench_app, "bench", "goldframe bench --dataset golden.json -m flux-schnell -o report.json --check-expected")
+def _bench(
+    dataset: Annotated[str, typer.Option(metavar="SOURCE", help="The cases to run, in any readable format.")],
+    model: Annotated[
+        list[str] | None,
+        typer.Option("-m", "--model", help="Handed to the target. Repeatable. Default: the golden set's source model."),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="FILE", help="The report. Default: in .goldframe/bench.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("-y", "--yes", help="Start without asking.")] = False,
+    check_expected: Annotated[
+        bool, typer.Option("--check-expected", help="Then run `check` against the dataset's expected scores.")
+    ] = False,
+    target: Target = None,
+    command: Command = None,
+    evaluators: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="A Python or YAML file of evaluators. Repeatable.")
+    ] = None,
+    repeat: Annotated[int, typer.Option(metavar="N", help="Attempts at each case by each model.")] = 1,
+    concurrency: Concurrency = 4,
+    timeout: Timeout = 600,
+    restart: Annotated[bool, typer.Option("--restart", help="Drop the results of an interrupted run.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing report.")] = False,
+    **reading: Unpack[Reading],
+) -> Outcome:
+    """Run a dataset through your own model, and score it with your own evaluators.
+
+    The target and the evaluators come from the flags, else from [tool.goldframe.bench] in pyproject.toml.
+    """
+    return goldframe.bench(
+        dataset,
+        model=model or (),
+        output=output,
+        target=target,
+        command=command,
+        evaluators=evaluators or (),
+        repeat=repeat,
+        concurrency=concurrency,
+        timeout=timeout,
+        check_expected=check_expected,
+        restart=restart,
+        force=force,
+        confirm=None if yes or not (sys.stdin and sys.stdin.isatty()) else _ask,
+        **reading,
+    )
+
+
+def _ask() -> bool:
+    return typer.confirm("Start?", err=True)

@@ -2,8 +2,8 @@
 
 import functools
 import importlib
-import importlib.util
 import inspect
+import json
 import logging
 import os
 import queue
@@ -13,14 +13,16 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
 import xxhash
 
-from goldframe import files
-from goldframe.errors import TargetError, UsageError
+from goldframe import files, jsontext, ledger
+from goldframe.errors import SourceError, TargetError, UsageError
 from goldframe.outcome import counted
 
 if TYPE_CHECKING:
@@ -51,28 +53,35 @@ def check_limits(concurrency: int, timeout: float) -> None:
 
 
 def load_module(name: str, root: str = ".") -> ModuleType:
-    """Imports a dotted name or a ``.py`` file, which may itself import from ``root`` and from its own folder."""
-    is_file = name.endswith(".py")
-    path = Path(root, name)
-    if is_file and not path.is_file():
-        raise TargetError(f"File not found: {path}")
-    for folder in [root, path.parent] if is_file else [root]:
-        if (absolute := os.path.realpath(folder)) not in sys.path:
-            sys.path.insert(0, absolute)
-    importlib.invalidate_caches()
-    try:
-        return _run_file(path) if is_file else importlib.import_module(name)
-    except (Exception, SystemExit) as error:
-        raise TargetError(f"Cannot import {name}: {described(error)}") from error
+    """Imports a dotted name or a ``.py`` file, from ``root``."""
+    if name.endswith(".py"):
+        return load_file(Path(root, name), root)
+    with _importing(name, root):
+        return importlib.import_module(name)
 
 
-def _run_file(path: Path) -> ModuleType:
+def load_file(path: Path, root: str = ".") -> ModuleType:
+    """Runs a Python file, which may import from ``root`` and from its own folder."""
+    source = bytes(files.read_bytes(path))
     # Every workflow's file is called evaluators.py, so the module is named after the whole path.
     module = ModuleType(f"_goldframe_{xxhash.xxh3_64_hexdigest(os.fsencode(path.resolve()))}")
     module.__file__ = str(path.resolve())
     sys.modules[module.__name__] = module
-    exec(compile(bytes(files.read_bytes(path)), module.__file__, "exec"), vars(module))
+    with _importing(str(path), root, path.parent):
+        exec(compile(source, module.__file__, "exec"), vars(module))
     return module
+
+
+@contextmanager
+def _importing(name: str, *folders: str | Path) -> Iterator[None]:
+    ledger.unrepeatable()
+    # The folders stay on the path, since a function may import more when it is called.
+    sys.path[:0] = [folder for folder in dict.fromkeys(map(os.path.realpath, folders)) if folder not in sys.path]
+    importlib.invalidate_caches()
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise TargetError(f"Cannot import {name}: {described(error)}") from error
 
 
 def described(error: BaseException) -> str:
@@ -85,6 +94,27 @@ def described(error: BaseException) -> str:
     ]
     message = str(error).encode(errors="replace").decode()
     return type(error).__name__ + (f": {message}" if message else "") + (places[-1] if places else "")
+
+
+def as_json(value: Any) -> Any:
+    """A copy of the value as it would be read back from a JSON file."""
+    try:
+        plain = msgspec.to_builtins(value, str_keys=True, enc_hook=_plain)
+        # Unlike msgspec's, this encoder lets half an emoji through, for the decoder to replace.
+        return jsontext.decode(json.dumps(plain), "The output")
+    except (TypeError, ValueError, RecursionError, SourceError) as error:
+        raise CallError(f"the result cannot be written as JSON: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    """Pydantic models, NumPy values and paths, beyond the dataclasses and dates that msgspec knows."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"it holds a value of type {type(value).__name__}")
 
 
 def call(function: Callable[[], Any], timeout: float) -> Any:

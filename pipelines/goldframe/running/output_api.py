@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from goldframe import jsontext
+from goldframe import jsontext, ledger
 from goldframe.errors import SourceError, TargetError, UsageError
 from goldframe.outcome import shortened
 from goldframe.running.settings import environment
@@ -98,6 +98,7 @@ class OutputApi:
     """One server and one catalog. Threads may share an instance; close it, or use it in ``with``."""
 
     def __init__(self, url: str, token: str | None = None, catalog: str | None = None) -> None:
+        ledger.unrepeatable()
         base = _base_url(url)
         self.address = str(base.copy_with(userinfo=b"", query=None)).rstrip("/")
         self.catalog_id = catalog

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import json
 import os
 import signal
 import subprocess
@@ -17,8 +16,9 @@ from typing import IO, Any
 
 import msgspec
 
-from goldframe import jsontext
+from goldframe import jsontext, ledger
 from goldframe.errors import SourceError, TargetError, UsageError, suggest
+from goldframe.formats.output.case_file import date_text
 from goldframe.outcome import shortened
 from goldframe.running import calls
 from goldframe.running.calls import CallError
@@ -35,8 +35,8 @@ class Run(msgspec.Struct, frozen=True):
 
     output: Any
     error: str | None
-    started_at: str
-    latency_ms: int
+    started_at: str | None = None
+    latency_ms: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Target:
 
 
 def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return date_text(datetime.now(UTC))
 
 
 @contextmanager
@@ -76,6 +76,7 @@ def open_target(
     """The function, else the command, else ``workflow`` on the Output API. Leaving stops any command still running."""
     if target is not None and command is not None:
         raise UsageError("Give --target or --command, not both.")
+    ledger.unrepeatable()
     with ExitStack() as stack:
         if target is not None:
             invoke = _function(target, root, timeout, len(models))
@@ -105,8 +106,8 @@ def _function(name: str, root: str, timeout: float, model_count: int) -> Invoke:
 
     def invoke(input: Any, model: str | None) -> Any:
         # The function gets a copy, so that it cannot alter the case.
-        bound = functools.partial(function, as_json(input), **({"model": model} if takes_model else {}))
-        return as_json(calls.call(bound, timeout))
+        bound = functools.partial(function, calls.as_json(input), **({"model": model} if takes_model else {}))
+        return calls.as_json(calls.call(bound, timeout))
 
     return invoke
 
@@ -119,27 +120,6 @@ def _accepts(function: Callable[..., Any], **keywords: str) -> bool:
     except ValueError:
         return not keywords  # Some built-in functions have no signature.
     return True
-
-
-def as_json(value: Any) -> Any:
-    """A copy of the value as it would be read back from a JSON file."""
-    try:
-        plain = msgspec.to_builtins(value, str_keys=True, enc_hook=_plain)
-        # Unlike msgspec's, this encoder lets half an emoji through, for the decoder to replace.
-        return jsontext.decode(json.dumps(plain), "The output")
-    except (TypeError, ValueError, RecursionError, SourceError) as error:
-        raise CallError(f"the result cannot be written as JSON: {error}") from None
-
-
-def _plain(value: Any) -> Any:
-    """Pydantic models, NumPy values and paths, beyond the dataclasses and dates that msgspec knows."""
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
 
 
 def _check_depth(value: Any) -> None:

@@ -1,0 +1,97 @@
+"""Runs the SQL expressions of evaluators, each over all outputs at once."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import msgspec
+
+from goldframe import jsontext
+from goldframe.errors import QueryError
+from goldframe.sql.database import Database
+
+COLUMNS = ("input", "output", "ground_truth", "metadata")
+
+# With sorted keys, equal objects are equal in SQL too.
+_encoder = msgspec.json.Encoder(order="sorted", enc_hook=str)
+
+
+class Outputs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def values(self, expression: str, ground_truths: Sequence[Any], place: str) -> list[Any]:
+        """One value for each output: None where the expression fails or gives null."""
+        self._database.run("outputs_with_truth", ground_truth=_lines(ground_truths))
+        # The line break ends any comment in the expression.
+        query = f"select coalesce(to_json(try({expression}\n)), 'null') from outputs_with_truth"
+        try:
+            rows = self._database.connection.execute(query).fetchall()
+        except duckdb.Error as error:
+            complaint = str(error).partition("\nLINE ")[0].strip()
+            raise QueryError(f"{place}: {complaint}\nAn expression may use {', '.join(COLUMNS)}, all JSON.") from None
+        values: list[Any] = jsontext.decode("[" + ",".join([row[0] for row in rows]) + "]", place)
+        return values
+
+    def check(self, expression: str, place: str) -> None:
+        """Refuses an expression that cannot run, or that DuckDB would run to a wrong answer."""
+        parsing = self._database.connection.execute("select json_serialize_sql(?)", [f"select {expression}"])
+        parsed = jsontext.decode(parsing.fetchall()[0][0], place)
+        statements = parsed.get("statements", [])
+        if len(statements) != 1:
+            raise QueryError(f"{place}: {parsed.get('error_message', 'this is more than one expression')}.")
+        if any(map(_misreads_a_field, _nodes(statements))):
+            raise QueryError(
+                f"{place}: a field is used without its type, so text would keep its quotes or numbers be compared "
+                "wrongly. Write output->>'title' for text, (output->>'words')::double for a number, "
+                "and (output->'tags')::text[] for a list."
+            )
+        self.values(expression, [None], place)
+
+
+@contextmanager
+def outputs(rows: Sequence[tuple[Any, Any, Any]]) -> Iterator[Outputs]:
+    """A table whose rows, at least one, are an input, an output and the case's metadata."""
+    input, output, metadata = map(_lines, zip(*rows, strict=True))
+    with Database() as database:
+        database.run("outputs", input=input, output=output, metadata=metadata)
+        yield Outputs(database)
+
+
+def _lines(values: Sequence[Any]) -> str:
+    """One text passes to DuckDB far faster than a list of them, and compact JSON holds no line break."""
+    return _encoder.encode_lines(values)[:-1].decode()
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(tree, dict):
+        yield tree
+    if isinstance(tree, dict | list):
+        for member in tree.values() if isinstance(tree, dict) else tree:
+            yield from _nodes(member)
+
+
+def _misreads_a_field(node: dict[str, Any]) -> bool:
+    """In DuckDB the text '10' is below '9', the JSON 2.4 is not above 2, and the JSON "a" has three characters."""
+    if node.get("class") == "FUNCTION":
+        reads_json = "json" in node["function_name"] or node["function_name"] in ("->>", "list_value")
+        return not reads_json and any(_is_json(argument["expression"]) for argument in node["arguments"])
+    if node.get("class") not in ("COMPARISON", "BETWEEN"):
+        return False
+    sides = [node[side] for side in ("left", "right", "input", "lower", "upper") if side in node]
+    if "THAN" in node["type"] or node["class"] == "BETWEEN":
+        return any(map(_is_json, sides)) or all(side.get("function_name") == "->>" for side in sides)
+    return any(map(_is_json, sides)) and not all(map(_is_json, sides))
+
+
+def _is_json(node: dict[str, Any]) -> bool:
+    """Whether this is a column, or a field of one taken with a dot, brackets or a single arrow."""
+    match node["class"], node["type"]:
+        case "COLUMN_REF", _:
+            return node["column_names"][0].lower() in COLUMNS
+        case "LAMBDA", _:
+            return _is_json(node["lhs"])
+        case "OPERATOR", "ARRAY_EXTRACT" | "STRUCT_EXTRACT":
+            return _is_json(node["children"][0])
+    return False

@@ -1,0 +1,61 @@
+"""Keeps the results of paid calls on disk, so that an interrupted run can go on where it stopped."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import xxhash
+
+from goldframe import files, jsontext
+from goldframe.errors import OutputError
+
+Value = TypeVar("Value")
+
+
+def key_of(*parts: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(jsontext.encode(parts))
+
+
+class Journal:
+    """A file with a key and a value on each line. Threads may share one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._entries: dict[str, msgspec.Raw] = {}
+        for line in bytes(files.read_bytes(path)).splitlines() if path.exists() else ():
+            # A crash may have cut a line short. That call is made again.
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                key, value = msgspec.json.decode(line, type=tuple[str, msgspec.Raw])
+                self._entries[key] = value
+
+    def recall(self, key: str, kind: type[Value]) -> Value | None:
+        try:
+            return msgspec.json.decode(self._entries[key], type=kind)
+        except (KeyError, msgspec.DecodeError, UnicodeDecodeError):
+            return None
+
+    def keep(self, key: str, value: Any) -> None:
+        try:
+            with self._lock, self._path.open("ab") as file:
+                # The line break comes first, to end whatever a crash left unfinished.
+                file.write(b"\n" + jsontext.encode([key, value]))
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise OutputError(f"Cannot write {self._path}: {error.strerror}. Run again to resume.") from None
+
+    def discard(self) -> None:
+        self._entries.clear()
+        self._path.unlink(missing_ok=True)
+
+
+@contextmanager
+def open_journal(path: Path) -> Iterator[Journal]:
+    """A second run of the same thing waits here, rather than take the first one's results for its own."""
+    with files.locked(path):
+        yield Journal(path)
