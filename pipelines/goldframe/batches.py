@@ -17,6 +17,7 @@ from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.need import Need
 from goldframe.options import Reading
+from goldframe.redaction import announce
 
 Assembled = tuple[dict[str, pl.DataFrame], list[Finding]]
 
@@ -85,7 +86,7 @@ def unreadable(error: SourceError) -> Finding:
 
 @dataclass
 class Loaded:
-    """``sources`` has the frames and findings of each file that is a source by itself."""
+    """``sources`` has the frames and findings of each file that is a source by itself, and ``redacted`` their count."""
 
     sources: list[Assembled] = field(default_factory=list)
     pools: dict[str, Rows] = field(default_factory=dict)
@@ -111,7 +112,6 @@ def load_batch(source: str, need: Need, reading: Reading, paths: list[str]) -> L
     if len(paths) > 50:  # Frames cross between processes far quicker than rows, but cost more to make.
         for rows in reader.pools.values():
             rows.flush()
-    loaded.redacted += sum(rows.redacted for rows in reader.pools.values())
     return loaded
 
 
@@ -126,6 +126,7 @@ def assembled(source: str, loads: list[Loaded]) -> list[Assembled]:
         (assemble(pool_name(source, name, len(pools)), registry.named(name), rows), rows.findings)
         for name, rows in sorted(pools.items())
     ]
+    announce(source, sum(counter.redacted for counter in (*loads, *pools.values())))
     return [*pooled, *(alone for loaded in loads for alone in loaded.sources)]
 
 

@@ -2,6 +2,7 @@
 
 import fnmatch
 import glob
+import logging
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -13,6 +14,8 @@ from goldframe.errors import SourceError, UsageError
 from goldframe.options import Sources, listed
 from goldframe.snapshots.manifest import is_snapshot
 from goldframe.workers import MANY_FILES
+
+log = logging.getLogger(__name__)
 
 # A path, its size, and when it last changed.
 File = tuple[str, int, int]
@@ -60,8 +63,7 @@ def walk(
     ``on_many`` is called once the files turn out to be many, so that helpers can start while the listing goes on.
     """
     found = storage.entry(source)
-    if found or not glob.has_magic(source):
-        ledger.depends_on(source)
+    ledger.depends_on(source)
     if found and found[1] is not None:
         yield source, found[1], found[2]
         return
@@ -70,7 +72,6 @@ def walk(
     segments = [*source.split("/"), *(["**"] if found else [])]
     fixed = len(segments) - 1 if found else next(n for n, name in enumerate(segments) if glob.has_magic(name))
     root = "/".join(segments[:fixed]) or ("/" if fixed else ".")
-    ledger.depends_on(root)
     matches = _Walk(days, set(map(real, skipping)), set()).within(root, {tuple(segments[fixed:])})
     first = list(islice(matches, MANY_FILES))
     if on_many and len(first) == MANY_FILES:
@@ -125,15 +126,16 @@ class _Walk:
                 yield from self.within(_checked(prefix + name), onward)
 
     def _may_enter(self, folder: str) -> bool:
-        if self.days and (dated := _DATED_FOLDER.search(folder)) and not self.days.hold(*dated.groups()):
+        dated, resolved = _DATED_FOLDER.search(folder), real(folder)
+        if dated and self.days and not self.days.hold(*dated.groups()):
             return False
-        resolved = real(folder)
-        return not (
-            resolved in self.entered
-            or resolved in self.skipping
-            or resolved.endswith("/node_modules")
-            or is_snapshot(folder)
-        )
+        if resolved in self.entered or resolved in self.skipping or resolved.endswith("/node_modules"):
+            return False
+        # On S3 the question takes several requests, too many to spend on each day of each workflow.
+        if not (dated and storage.is_remote(folder)) and is_snapshot(folder):
+            log.info("Passed over the snapshot %s. Name it to read it.", folder)
+            return False
+        return True
 
 
 def _matches(name: str, pattern: str) -> bool:

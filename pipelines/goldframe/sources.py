@@ -127,13 +127,12 @@ def read_files(source: str, paths: Sequence[str], need: Need, reading: Reading) 
 
 
 def _read_files(source: str, paths: list[str], need: Need, reading: Reading, workers: Workers) -> Tables:
-    from goldframe import batches, redaction
+    from goldframe import batches
 
     size = min(len(paths) // _BATCHES + 1, _FILES_PER_BATCH)
     shares = [paths[start : start + size] for start in range(0, len(paths), size)]
     with progress.track(f"Reading {source}", len(paths)) as advance:
         loads = workers.map(partial(batches.load_batch, source, need, reading), shares, lambda done: advance(len(done)))
-    redaction.announce(source, sum(loaded.redacted for loaded in loads))
     broken = [finding for loaded in loads for finding in loaded.broken]
     if not (assembled := batches.assembled(source, loads)):
         raise SourceError(str(broken[0])) if broken else discovery.nothing_in(source)

@@ -27,6 +27,8 @@ Entry = tuple[str, int | None, int]
 _SCHEME = "s3://"
 _REQUESTS_AT_ONCE = 32
 _BLOCK = 1 << 24
+_SMALL = 1 << 16
+_FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def is_remote(path: str) -> bool:
@@ -111,13 +113,32 @@ def read(path: str) -> Buffer:
 def read_each(paths: list[str]) -> Iterator[Buffer | SourceError]:
     """The content of each file in turn, or why it could not be had."""
 
-    def attempt(path: str) -> Buffer | SourceError:
-        try:
-            return read(path)
-        except SourceError as error:
-            return error
+    if is_remote(paths[0]):
+        return concurrently(_attempt, paths)
+    # A file that is named alone may be a pipe, which cannot be opened twice.
+    return map(_attempt_small if len(paths) > 1 else _attempt, paths)
 
-    return concurrently(attempt, paths) if paths and is_remote(paths[0]) else map(attempt, paths)
+
+def _attempt(path: str) -> Buffer | SourceError:
+    try:
+        return read(path)
+    except SourceError as error:
+        return error
+
+
+def _attempt_small(path: str) -> Buffer | SourceError:
+    """A file object costs as much again as reading a small file does."""
+    try:
+        descriptor = os.open(path, _FOR_READING)
+        try:
+            data = os.read(descriptor, _SMALL)
+            if not os.read(descriptor, 1):
+                return data
+        finally:
+            os.close(descriptor)
+    except OSError:
+        pass
+    return _attempt(path)
 
 
 def concurrently(request: Callable[[T], R], subjects: Iterable[T]) -> Iterator[R]:

@@ -17,9 +17,12 @@ from goldframe.schemas import MODELS
 # In a JSON column None is SQL's null, meaning absent. This is the value null, present.
 JSON_NULL = msgspec.Raw(b"null ")
 
+Adder = Callable[["Rows", list[Any]], None]
+
 _DEFAULTS = {"model": DEFAULT_MODEL, "attempt": 1}
 _ALWAYS = {"position", "model", "attempt", "status", "dimension", "score", "file"}
 _FLUSH_AT = 10_000
+_ADD_AT = 2500
 PART_CASES = 100_000
 PART_BYTES = 1 << 26
 
@@ -51,6 +54,7 @@ class Rows:
         self.redacted = 0
         self.drain: Callable[[Rows], None] | None = None
         self._drained = 0
+        self._waiting: dict[Adder, list[Any]] = {}
         self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in MODELS if table != "sources"}
         self._pending: dict[str, list[dict[str, Any]]] = {table: [] for table in self._frames}
 
@@ -66,7 +70,7 @@ class Rows:
         """Adds ``count`` cases by columns, and gives their positions."""
         positions = range(self.count + 1, self.count + count + 1)
         self.count += count
-        self.extend("cases", positions, file=self.file, **columns)
+        self.extend("cases", positions, **{"file": self.file, **columns})
         return positions
 
     def add(self, table: str, position: int, **columns: Any) -> None:
@@ -88,6 +92,21 @@ class Rows:
                 frame[name] = series(table, name, values() if callable(values) else values, len(position))
         self._frames[table].append(pl.DataFrame(frame))
 
+    def later(self, add: Adder, item: Any) -> None:
+        """Has ``add(rows, items)`` called with many items at once, so that small files are added by columns too.
+
+        It is the last thing that a reader does with a file, and ``add`` cannot refuse one.
+        """
+        waiting = self._waiting.setdefault(add, [])
+        waiting.append(item)
+        if len(waiting) >= _ADD_AT:
+            self._add_waiting()
+
+    def _add_waiting(self) -> None:
+        while self._waiting:
+            add, items = self._waiting.popitem()
+            add(self, items)
+
     def reject(self, rule: str, location: str, message: str, record: str | None = None) -> None:
         """Reports a record that could not be read whole."""
         self.findings.append(Finding("error", rule, location, message, unreadable=True, record=record))
@@ -98,6 +117,10 @@ class Rows:
 
     def absorb(self, other: "Rows") -> None:
         """Appends the rows that another process read of the same source."""
+        if other.count:
+            self._add_waiting()
+        for add, items in other._waiting.items():
+            self._waiting.setdefault(add, []).extend(items)
         for table, frames in other._frames.items():
             if frames:
                 self._flush(table)
@@ -106,6 +129,7 @@ class Rows:
                 row["position"] += self.count
             self._pending[table] += other._pending[table]
         self.count += other.count
+        self.redacted += other.redacted
         self.findings += other.findings
         self.header = other.header | self.header
 
@@ -131,12 +155,13 @@ class Rows:
                 frames.clear()
 
     def flush(self) -> None:
+        self._add_waiting()
         for table in self._frames:
             self._flush(table)
 
     def frame(self, table: str) -> pl.DataFrame:
         """A table since the last drain, with ``position`` in place of ``source`` and ``case_id``."""
-        self._flush(table)
+        self.flush()
         schema = {"position": pl.Int64()} | dtypes(table)
         del schema["source"], schema["case_id"]
         frame = pl.concat([pl.DataFrame(schema=schema), *self._frames[table]], how="diagonal", rechunk=True)

@@ -44,7 +44,7 @@ class Inventory:
 
     def insert(self, table: str, columns: str, paths: Sequence[str]) -> None:
         """Adds columns of Parquet files, on a disk or on S3, to a working table."""
-        scan = self.database._scan("incoming", stored(paths))
+        scan = self.database.scan("incoming", stored(paths))
         self.database.connection.execute(f"insert into {table} by name select {columns} from {scan}")
 
     def recall(self, folder: str, manifest: Manifest) -> None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,8 @@ class _Run:
         sources = [*self._settled(receipts), *self._copies(copied, prune)]
         refuse_repeated_names(source.header["source"] for source in sources)
         self._report(receipts, sources)
+        for source in sources:  # A record that could not be read was not redacted either.
+            source.findings = [(file, replace(finding, record=None)) for file, finding in source.findings]
         manifest, marks = self._manifest(sources)
         commit.commit(self.folder, self.staging, self.old, manifest, marks)
         return {
