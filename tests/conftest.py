@@ -1,6 +1,9 @@
 import json
+import os
 import shlex
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -46,3 +49,9 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("../shared is absent")
     return SHARED
+
+
+@pytest.fixture
+def on_path(monkeypatch):
+    """Puts this environment's `goldframe` and `python` first on the PATH."""
+    monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))

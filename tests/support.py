@@ -45,3 +45,16 @@ def report(path, models, **header):
     ]
     document = {"eval_type": "bench", "config": {"pipeline": "text2img"}, "items": items}
     return write_json(path, {**document, "summary": {model: {} for model in models}, **header})
+
+
+def commands(group=None, prefix=""):
+    """Every command of the command line, with its full name."""
+    import typer
+
+    from goldframe.cli.app import app
+
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix}{name} ")
+        else:
+            yield prefix + name, command

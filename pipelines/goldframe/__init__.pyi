@@ -16,10 +16,13 @@ from .errors import QueryError as QueryError
 from .errors import SourceError as SourceError
 from .errors import TargetError as TargetError
 from .errors import UsageError as UsageError
+from .findings import Finding as Finding
+from .formats.case import Case as Case
 from .interchange.convert import convert as convert
 from .interchange.listing import list_formats as list_formats
 from .outcome import Outcome as Outcome
 from .pipeline.run import run_pipeline as run_pipeline
+from .queries import assert_no_rows as assert_no_rows
 from .queries import query as query
 from .running.bench import bench as bench
 from .running.evaluators import evaluator as evaluator
@@ -27,6 +30,7 @@ from .running.verdict import Verdict as Verdict
 from .snapshots.write import snapshot as snapshot
 from .sources import load as load
 from .tables import Tables as Tables
+from .testing import each_case as each_case
 from .verdicts.check import check as check
 from .verdicts.compare import compare as compare
 from .workflows.evaluate import evaluate_workflow as evaluate_workflow

@@ -7,13 +7,13 @@ import re
 import shutil
 import stat
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from pathlib import Path
 
 import xxhash
 
+from goldframe import ledger
 from goldframe.errors import OutputError, SourceError, UsageError
 from goldframe.options import StrPath
 
@@ -23,13 +23,12 @@ Buffer = bytes | memoryview
 SEAL = "xxh3:" + "-" * 32
 _MAP_ABOVE = 1 << 20
 
-# Outputs, by real path, whose content hash a pipeline record vouches for.
-vouched: ContextVar[Mapping[str, str] | None] = ContextVar("vouched", default=None)
 _held: set[tuple[int, str]] = set()
 
 
 def read_bytes(path: StrPath) -> Buffer:
     """A file's content. Large files are mapped, so that only the parts in use take memory."""
+    ledger.depends_on(path)
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than reading a small file
             if os.fstat(file.fileno()).st_size > _MAP_ABOVE:
@@ -118,6 +117,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
             with temporary.open("r+b") as file:
                 os.fsync(file.fileno())
             temporary.replace(target)
+            ledger.wrote(path)
         finally:
             temporary.unlink(missing_ok=True)
 
@@ -130,19 +130,23 @@ def write(path: StrPath, *parts: Buffer) -> None:
 
 def write_output(path: StrPath, data: Buffer, *, force: bool = False, inputs: Iterable[StrPath] = ()) -> None:
     """Writes a generated file, unless that would destroy an input or something that a person wrote."""
-    refuse_input(path, inputs)
     with locked(path):
-        if not force and Path(path).is_file():
-            old = read_bytes(path)
-            if content_hash(old) == content_hash(data):
-                return
-            is_vouched = (vouched.get() or {}).get(os.path.realpath(path)) == content_hash(old)
-            if not (is_vouched or (_is_sealed(data) and _is_sealed(old))):
-                raise OutputError(
-                    f"{path} already exists, and was edited or not written by this command. "
-                    "Choose another output, or pass --force to replace it."
-                )
+        check_output(path, data, force=force, inputs=inputs)
         write(path, data)
+
+
+def check_output(path: StrPath, data: Buffer | None, *, force: bool = False, inputs: Iterable[StrPath] = ()) -> None:
+    """Raises where ``write_output`` would refuse. Without ``data``, where it would refuse new, sealed content."""
+    refuse_input(path, inputs)
+    if force or not Path(path).is_file():
+        return
+    old = read_bytes(path)
+    is_known = content_hash(old) in (ledger.vouched(path), None if data is None else content_hash(data))
+    if not is_known and not ((data is None or _is_sealed(data)) and _is_sealed(old)):
+        raise OutputError(
+            f"{path} already exists, and was edited or not written by this command. "
+            "Choose another output, or pass --force to replace it."
+        )
 
 
 def refuse_input(path: StrPath, inputs: Iterable[StrPath]) -> None:

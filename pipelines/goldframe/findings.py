@@ -15,6 +15,7 @@ class Finding:
     location: str
     message: str
     unreadable: bool = False
+    record: str | None = None
 
     def __str__(self) -> str:
         return f"{self.location}: {self.message}" if self.location else self.message

@@ -1,45 +1,70 @@
 """The hash of an input. Snapshots store it, so the algorithm in docs/tables.md must never change."""
 
 import unicodedata
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-import polars as pl
 import xxhash
 
+from goldframe import jsontext
+
+if TYPE_CHECKING:
+    import polars as pl
+
 # Tools disagree on what to call a lone piece of text, and it is the same case under each name.
-_LONE_TEXT_KEYS = ("prompt", "input", "query", "question")
+LONE_TEXT_KEYS = ("prompt", "input", "query", "question")
 # Compact JSON of a text without escapes is canonical already, which spares most rows a parse.
-_WRAPPER = rf'^\{{"(?:{"|".join(_LONE_TEXT_KEYS)})":'
+_WRAPPER = rf'^\{{"(?:{"|".join(LONE_TEXT_KEYS)})":'
 _PLAIN_TEXT = rf'{_WRAPPER}"[^"\\]*"\}}$|^"[^"\\]*"$'
 
 _decoder = msgspec.json.Decoder(float_hook=lambda digits: _number(float(digits)))
 _encoder = msgspec.json.Encoder(order="sorted")
 
 
-def input_hashes(inputs: pl.Series) -> pl.Series:
-    """Sixteen hex digits for each JSON text."""
+def input_hash(value: Any) -> str:
+    """Sixteen hex digits."""
+    return xxhash.xxh3_64_hexdigest(_canonical_input(jsontext.text(value)))
+
+
+def input_hashes(inputs: "pl.Series") -> "pl.Series":
+    """The ``input_hash`` of each JSON text."""
+    import polars as pl
+
     texts = inputs.fill_null("null")
     plain = texts.str.contains(_PLAIN_TEXT)
     others = (~plain).arg_true()
-    canonical = texts.str.strip_suffix("}")
-    for key in _LONE_TEXT_KEYS:
-        canonical = canonical.str.strip_prefix(f'{{"{key}":')
-    encoded = canonical.str.normalize("NFC").cast(pl.Binary).to_list()
+    bare = texts.str.strip_suffix("}")
+    for key in LONE_TEXT_KEYS:
+        bare = bare.str.strip_prefix(f'{{"{key}":')
+    encoded = bare.str.normalize("NFC").cast(pl.Binary).to_list()
     for index, text in zip(others.to_list(), texts.gather(others).to_list(), strict=True):
-        encoded[index] = _canonical(text)
+        encoded[index] = _canonical_input(text)
     return pl.Series("input_hash", list(map(xxhash.xxh3_64_hexdigest, encoded)), pl.String)
 
 
-def _canonical(text: str) -> bytes:
-    value = _decoder.decode(text)
-    if "\\u" in text or not unicodedata.is_normalized("NFC", text):
-        value = _composed(value)
+def lone_text(value: Any) -> str | None:
+    """The text of an input that is nothing else, bare or under one of its usual names."""
     if type(value) is dict and len(value) == 1:
-        ((key, only),) = value.items()
-        if key in _LONE_TEXT_KEYS and type(only) is str:
-            value = only
-    return _encoder.encode(value)
+        ((key, value),) = value.items()
+        if key not in LONE_TEXT_KEYS:
+            return None
+    return value if type(value) is str else None
+
+
+def canonical(text: str) -> bytes:
+    """One spelling of a JSON text: keys sorted, text in NFC, and 1.0 as 1."""
+    return _encoder.encode(_parsed(text))
+
+
+def _canonical_input(text: str) -> bytes:
+    value = _parsed(text)
+    lone = lone_text(value)
+    return _encoder.encode(value if lone is None else lone)
+
+
+def _parsed(text: str) -> Any:
+    value = _decoder.decode(text)
+    return value if "\\u" not in text and unicodedata.is_normalized("NFC", text) else _composed(value)
 
 
 def _composed(value: Any) -> Any:

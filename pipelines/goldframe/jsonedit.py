@@ -9,6 +9,7 @@ import msgspec
 from goldframe import jsontext
 from goldframe.files import Buffer
 
+_NAME = "The file being edited"
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _BEFORE_ELEMENT = re.compile(rb"[\s,]*")
 _BEFORE_MEMBER = re.compile(rb'[\s,]*"(?:[^"\\]|\\.)*"\s*:\s*')
@@ -40,26 +41,34 @@ class JsonEdit:
         self._is_spread = text.find(b"\n", *self.root) >= 0 or self.root.end - self.root.start == 2
 
     def members(self, span: Span) -> dict[str, Span]:
-        found = self._decode(span, dict[jsontext.Key, msgspec.Raw])
-        return dict(
-            zip((key.name for key in found), self._spans(span, list(found.values()), _BEFORE_MEMBER), strict=True)
+        values = list(self._decode(span, dict[jsontext.Key, msgspec.Raw]).values())
+        spans = self._spans(span, values, _BEFORE_MEMBER)
+        # The keys are read from the real text, since a stand-in may have changed one.
+        starts = [span.start + 1, *(each.end for each in spans)]
+        heads = (
+            bytes(self._data[start : each.start]).strip(b", \t\r\n:")
+            for start, each in zip(starts, spans, strict=False)
         )
+        return {jsontext.decode(head, _NAME): each for head, each in zip(heads, spans, strict=True)}
 
     def elements(self, span: Span) -> list[Span]:
         return self._spans(span, self._decode(span, list[msgspec.Raw]), _BEFORE_ELEMENT)
 
-    def set(self, span: Span, values: dict[str, Any]) -> None:
-        """Sets members of an object."""
-        members = self.members(span)
-        for key, value in values.items():
-            if key in members:
-                self.replace(members[key], value)
-            else:
-                self._additions.setdefault(span, []).append((key, value))
-
-    def replace(self, span: Span, value: Any) -> None:
-        is_spread = self._text.find(b"\n", *span) >= 0
-        self._splices.append((*span, self._rendered(value, self._margin(span.start) if is_spread else None)))
+    def update(self, span: Span, old: Any, new: Any) -> None:
+        """Changes the value ``old`` into ``new``, touching only what differs."""
+        if old == new:
+            return
+        if isinstance(old, dict) and isinstance(new, dict) and old.keys() <= new.keys():
+            for key, member in self.members(span).items():
+                self.update(member, old[key], new[key])
+            self._additions.setdefault(span, []).extend((key, new[key]) for key in new if key not in old)
+        elif isinstance(old, list) and isinstance(new, list) and len(old) <= len(new):
+            for element, before, after in zip(self.elements(span), old, new, strict=False):
+                self.update(element, before, after)
+            self.append(span, new[len(old) :])
+        else:
+            is_spread = self._text.find(b"\n", *span) >= 0
+            self._splices.append((*span, self._rendered(new, self._margin(span.start) if is_spread else None)))
 
     def append(self, span: Span, values: Sequence[Any]) -> None:
         """Appends to an array."""
@@ -117,7 +126,7 @@ class JsonEdit:
         return spans
 
     def _decode(self, span: Span, type: Any) -> Any:
-        return jsontext.decode(memoryview(self._text)[span.start : span.end], "The file being edited", type)
+        return jsontext.decode(memoryview(self._text)[span.start : span.end], _NAME, type)
 
     def _skip(self, pattern: re.Pattern[bytes], position: int) -> int:
         found = pattern.match(self._text, position)

@@ -3,19 +3,20 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, Unpack
 
 import duckdb
 
-from goldframe import files, jsontext
+from goldframe import files, jsontext, ledger
 from goldframe.errors import UsageError
 from goldframe.need import Need
-from goldframe.options import Destination, Reading, Source, Sources
+from goldframe.options import Destination, Reading, Source, Sources, listed
 from goldframe.outcome import Block, Grid, Line, Outcome, counted, shortened
-from goldframe.sources import read
+from goldframe.sources import find_files, read
 from goldframe.sql.database import JSON_COLUMNS, Database, identifier
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,20 @@ class Answer(Outcome):
 
 
 @dataclass(frozen=True)
+class Assertion(Answer):
+    @property
+    def passed(self) -> bool:
+        return not self.rows
+
+    def describe(self) -> Iterator[Block]:
+        if self.rows:
+            yield from super().describe()
+        yield (
+            Line("The assertion holds.", "good") if self.passed else Line("The assertion failed on these rows.", "bad")
+        )
+
+
+@dataclass(frozen=True)
 class Exported(Outcome):
     path: str
     rows: int
@@ -66,6 +81,7 @@ def query(
     *,
     file: Source | None = None,
     output: Destination | None = None,
+    param: Mapping[str, Any] | None = None,
     raw: bool = False,
     tables: bool = False,
     **reading: Unpack[Reading],
@@ -73,22 +89,45 @@ def query(
     """Runs DuckDB SQL over the five tables of some sources. ``tables`` describes those instead."""
     if tables:
         return _described()
-    if (query is None) == (file is None):
-        raise UsageError('Give one query, as in `goldframe sql "select * from cases" golden.json`, or --file.')
-    text = query if file is None else files.as_text(files.read_bytes(file), os.fspath(file))
-    assert text is not None
-    if output is not None and PurePath(output).suffix.lower() not in _COPY_OPTIONS:
-        raise UsageError(f"{output}: the name must end in one of {', '.join(_COPY_OPTIONS)}.")
-    named = [table for table in JSON_COLUMNS if re.search(rf"\b{table}\b", text, re.IGNORECASE)]
-    loaded = read(sources, Need.of(*named, "cases.case_id"), reading)
-    with Database(loaded.parts) as database, database.explaining(text):
-        relation = database.connection.sql(text)
+    if output is not None:
+        if PurePath(output).suffix.lower() not in _COPY_OPTIONS:
+            raise UsageError(f"{output}: the name must end in one of {', '.join(_COPY_OPTIONS)}.")
+        if os.path.lexists(output):
+            files.refuse_input(output, (path for source in listed(sources) for path in find_files(source)))
+    with _asked(query, file, sources, param, reading) as (database, relation):
         if relation is None:
             return Answer([], [])
-        if output is None:
-            return _answer(relation)
-        files.refuse_input(output, [header.source for header in loaded.headers])
-        return _export(database, relation, os.fspath(output), raw)
+        return _answer(relation) if output is None else _export(database, relation, os.fspath(output), raw)
+
+
+def assert_no_rows(
+    query: str | None = None,
+    sources: Sources = (),
+    *,
+    file: Source | None = None,
+    param: Mapping[str, Any] | None = None,
+    **reading: Unpack[Reading],
+) -> Assertion:
+    """Fails when a query returns rows, and shows them."""
+    with _asked(query, file, sources, param, reading) as (_, relation):
+        if relation is None:
+            raise UsageError("An assertion needs a query that selects the rows at fault.")
+        answer = _answer(relation)
+    return Assertion(answer.columns, answer.rows)
+
+
+@contextmanager
+def _asked(
+    query: str | None, file: Source | None, sources: Sources, param: Mapping[str, Any] | None, reading: Reading
+) -> Iterator[tuple[Database, duckdb.DuckDBPyRelation | None]]:
+    if file is not None and query is None:
+        query = files.as_text(files.read_bytes(file), os.fspath(file))
+    elif query is None or file is not None:
+        raise UsageError('Give one query, as in `goldframe sql "select * from cases" golden.json`, or --file.')
+    named = [table for table in JSON_COLUMNS if re.search(rf"\b{table}\b", query, re.IGNORECASE)]
+    tables = read(sources, Need.of(*named, "cases.case_id"), reading)
+    with Database(tables.parts) as database, database.explaining(query):
+        yield database, database.connection.sql(query, params=dict(param) if param else None)
 
 
 def _answer(relation: duckdb.DuckDBPyRelation) -> Answer:
@@ -117,6 +156,9 @@ def _export(database: Database, relation: duckdb.DuckDBPyRelation, path: str, ra
     with files.replacing(path) as temporary:
         copy = f"copy answer to $path ({_COPY_OPTIONS[suffix]}, use_tmp_file false)"
         ((count,),) = database.connection.execute(copy, {"path": str(temporary)}).fetchall()
+        if ledger.vouched(path):
+            # Query results are replaced freely, but a pipeline knows when one of its own was edited.
+            files.check_output(path, files.read_bytes(temporary))
     return Exported(path, count)
 
 

@@ -38,6 +38,10 @@ class Header:
     extra: Any
     record: Any
 
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        return None if self.scale_min is None or self.scale_max is None else (self.scale_min, self.scale_max)
+
 
 @dataclass(frozen=True, eq=False)
 class Tables:
@@ -82,8 +86,7 @@ class Tables:
     def frame(self, name: str) -> "pl.DataFrame":
         import polars as pl
 
-        parts = self.parts[name]
-        return pl.concat(pl.read_parquet(list(p.paths), glob=False) if isinstance(p, Stored) else p for p in parts)
+        return pl.concat(part.read() if isinstance(part, Stored) else part for part in self.parts[name])
 
     @property
     def header(self) -> Header:

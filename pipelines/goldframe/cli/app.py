@@ -1,6 +1,7 @@
 """The tree of commands, and what happens around each: logging, progress and errors."""
 
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -90,8 +91,18 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        # Only UTF-8 mode makes arguments and file names UTF-8 whatever the locale, and it is set at start-up.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports alone would set off hundreds of collections that find nothing.
     gc.set_threshold(200_000, 20, 20)
-    code = run()
+    try:
+        code = run()
+    except Exception as error:
+        if os.environ.get("GOLDFRAME_TRACEBACK"):
+            raise
+        # Python would exit with 1, which CI would take for a verdict on the data.
+        terminal.complain(f"Error: unexpected {type(error).__name__}: {error}\nGOLDFRAME_TRACEBACK=1 shows where.")
+        code = 2
     gc.freeze()
     sys.exit(code)

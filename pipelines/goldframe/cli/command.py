@@ -5,6 +5,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Annotated, Any
 
 import typer
@@ -47,7 +48,10 @@ def command(app: typer.Typer, name: str, example: str) -> Callable[[Callable[...
     def register(function: Callable[..., Outcome]) -> None:
         @functools.wraps(function)
         def run(as_json: bool, **options: Any) -> None:
-            finish(function(**options), as_json)
+            # A user's target or evaluator may print, and stdout is for the result.
+            with redirect_stdout(sys.stderr):
+                outcome = function(**options)
+            finish(outcome, as_json)
 
         declared = inspect.signature(function).parameters.values()
         own = [parameter for parameter in declared if parameter.kind is not parameter.VAR_KEYWORD]

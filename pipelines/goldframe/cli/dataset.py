@@ -89,6 +89,9 @@ def from_bench(
     to: Annotated[
         Literal["evaly", "evaly-bench"], typer.Option(help="evaly-bench is the shape that `evaly bench` can run.")
     ] = "evaly",
+    update: Annotated[
+        str | None, typer.Option(metavar="GOLDEN", help="Accept the scores into this golden set, and print the diff.")
+    ] = None,
     force: Force = False,
     **reading: Any,
 ) -> Outcome:
@@ -102,6 +105,7 @@ def from_bench(
         where=where,
         human_scores=human_scores,
         to=to,
+        update=update,
         force=force,
         **reading,
     )
@@ -114,10 +118,16 @@ def validate(
     input_schema: Annotated[
         str | None, typer.Option(metavar="FILE", help="A JSON Schema that inputs must meet.")
     ] = None,
+    catalog_schema: Annotated[
+        bool, typer.Option("--catalog-schema", help="Check a workflow's inputs against the Output API's catalog.")
+    ] = False,
+    catalog: Annotated[str | None, typer.Option("--catalog", "-c", help="The same, against this catalog.")] = None,
     **reading: Any,
 ) -> Outcome:
     """List every fault in some datasets. Exits 1 on errors."""
-    return goldframe.validate(sources, strict=strict, input_schema=input_schema, **reading)
+    return goldframe.validate(
+        sources, strict=strict, input_schema=input_schema, catalog_schema=catalog_schema, catalog=catalog, **reading
+    )
 
 
 @command(app, "stats", "goldframe dataset stats golden.json --by tags")

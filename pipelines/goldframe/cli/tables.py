@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import goldframe
-from goldframe.cli.command import command
+from goldframe.cli.command import command, pairs
 from goldframe.outcome import Outcome
 
 app = typer.Typer()
@@ -19,6 +19,9 @@ def sql(
     output: Annotated[
         str | None, typer.Option("--output", "-o", help="Write a .csv, .tsv, .json, .jsonl or .parquet file.")
     ] = None,
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=TEXT", help="The value of $NAME. Repeatable.")
+    ] = None,
     raw: Annotated[bool, typer.Option("--raw", help="Do not escape CSV cells that look like formulas.")] = False,
     tables: Annotated[bool, typer.Option("--tables", help="Describe the tables.")] = False,
     **reading: Any,
@@ -26,4 +29,7 @@ def sql(
     """Run SQL over sources, cases, expected, results and scores."""
     if file is not None and query is not None:
         query, sources = None, [query, *(sources or ())]
-    return goldframe.query(query, sources or (), file=file, output=output, raw=raw, tables=tables, **reading)
+    values = pairs(param, "--param")
+    return goldframe.query(
+        query, sources or (), file=file, output=output, param=values, raw=raw, tables=tables, **reading
+    )

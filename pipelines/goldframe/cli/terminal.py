@@ -3,28 +3,24 @@
 import io
 import logging
 import os
-import re
+import shutil
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import typer
 
 from goldframe import progress
-from goldframe.outcome import Block, Grid, Line
+from goldframe.outcome import Block, Grid, Line, printable
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {"good": "green", "warning": "yellow", "bad": "red"}
-_PIPE_WIDTH = 200
-
-
-def literal(value: object) -> str:
-    text = "" if value is None else str(value).replace("\r\n", "\n")
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+_PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
+_BAR_AFTER_SECONDS = 0.5
 
 
 def complain(message: str) -> None:
-    print(literal(message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def show(blocks: Iterable[Block]) -> None:
@@ -36,45 +32,62 @@ def show(blocks: Iterable[Block]) -> None:
 
 
 def _show_line(line: Line) -> None:
-    text = literal(line.text)
+    text = printable(line.text)
     if line.tone != "plain" and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         text = typer.style(text, fg=_COLOURS.get(line.tone), bold=line.tone == "title", dim=line.tone == "dim")
     print(text)
 
 
 def _show_grid(grid: Grid) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from goldframe.cli.grid import lines
 
     if grid.title:
         _show_line(Line(grid.title, "title"))
-    table = Table(box=box.ROUNDED, border_style="dim")
-    for column in grid.columns:
-        table.add_column(Text(literal(column)), justify="right" if column in grid.numeric else "left", overflow="fold")
-    for row in grid.rows:
-        table.add_row(*(Text(literal(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() or "COLUMNS" in os.environ else _PIPE_WIDTH)
-    with console.capture() as captured:
-        console.print(table)
-    sys.stdout.write(captured.get())
+    is_bounded = sys.stdout.isatty() or "COLUMNS" in os.environ
+    print("\n".join(lines(grid, shutil.get_terminal_size().columns if is_bounded else None)))
 
 
 class _Notes(logging.Handler):
+    """Prints each note once, though a file may be parsed in several passes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        complain(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        if (note := _PREFIXES.get(record.levelno, "") + record.getMessage()) not in self._said:
+            self._said.add(note)
+            complain(note)
 
 
 @contextmanager
 def _bar(description: str, total: int | None) -> Iterator[progress.Advance]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
+    """A bar that appears only once the work has proved to be long."""
+    done, finished = 0, threading.Event()
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(literal(description)), total=total)
-        yield lambda done: bar.advance(task, done)
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+
+    def draw() -> None:
+        if finished.wait(_BAR_AFTER_SECONDS):
+            return
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(escape(printable(description)), total=total, completed=done)
+            while not finished.wait(0.1):
+                bar.update(task, completed=done)
+
+    drawing = threading.Thread(target=draw, daemon=True)
+    drawing.start()
+    try:
+        yield advance
+    finally:
+        finished.set()
+        drawing.join()
 
 
 @contextmanager

@@ -4,26 +4,38 @@ from typing import Any
 
 from goldframe import files
 from goldframe.errors import SourceError
+from goldframe.formats import registry
 from goldframe.formats.document import Document
+from goldframe.formats.evaly import dataset
 from goldframe.formats.evaly.kinds import container_of
 from goldframe.jsonedit import JsonEdit
 from goldframe.need import Need
-from goldframe.sources import find_files, read
+from goldframe.sources import read
 from goldframe.tables import Header, Tables
 
 
 def read_editable(path: str, need: Need) -> Tables:
-    if find_files(path) != [path]:
-        raise SourceError(f"{path} is not a file. Name one dataset file.")
-    tables = read(path, need, {})
-    header = tables.header
-    if header.holds != "cases":
-        raise SourceError(f"{path} is a report ({header.format}), not a dataset. `dataset from-bench` makes one of it.")
-    if header.format != "evaly":
-        raise SourceError(
-            f"{path} is a {header.format} file, and only evaly datasets are edited in place. See `convert`."
-        )
-    return tables
+    document = Document(path)
+    format = registry.recognise(document)
+    if format.holds != "cases":
+        raise SourceError(f"{path} is a report ({format.name}), not a dataset. `dataset from-bench` makes one of it.")
+    # An array of prompts with keys of the user's own reads as a table, and is an evaly dataset all the same.
+    if format.name not in ("evaly", "json") or not dataset.FORMAT.recognises(document):
+        raise SourceError(f"{path} is a {format.name} file, and only evaly datasets are edited in place.")
+    return read(path, need, {"from_": "evaly"})
+
+
+def rewrite(document: Document, new: Any) -> None:
+    """Edits a file until it holds ``new``, which has all the keys and items that it has now."""
+    if document.syntax == "yaml":
+        from goldframe import yamltext
+
+        text = yamltext.updated(str(document.data, "utf-8"), document.name, document.value, new)
+        files.write(document.name, text.encode())
+    else:
+        edit = JsonEdit(document.data)
+        edit.update(edit.root, document.value, new)
+        files.write(document.name, *edit.parts())
 
 
 def append_items(path: str, header: Header, items: list[dict[str, Any]]) -> None:
@@ -41,7 +53,7 @@ def append_items(path: str, header: Header, items: list[dict[str, Any]]) -> None
     edit = JsonEdit(document.data)
     span = edit.root if container is None else edit.members(edit.root).get(container)
     if span is None:
-        edit.set(edit.root, {"items": items})
+        edit.update(edit.root, document.value, document.value | {"items": items})
     else:
         edit.append(span, items)
     files.write(path, *edit.parts())

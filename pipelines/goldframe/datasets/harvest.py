@@ -1,6 +1,7 @@
 """Picks from reports the cases of a golden set and the scores to expect of them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,64 +39,97 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class Wishes:
+    """Whose scores to take, and of which cases."""
+
+    model: str | None
+    min_score: float | None
+    where: str | None
+    human_scores: bool
+
+
+@dataclass(frozen=True)
 class Harvest:
-    reports: list[Header]
+    reports: Sequence[Header]
+    wishes: Wishes
     kind: Kind
     model: str
-    scale: tuple[float, float] | None
     cases: list[Case]
     left_out: LeftOut
     calibration: dict[str, Any] | None
 
+    def provenance(self) -> dict[str, Any]:
+        """The header keys that say where the scores came from and how to compare them."""
+        header: dict[str, Any] = {"source_report": ", ".join(report.source for report in self.reports)}
+        header["source_model"] = self.model
+        if (scale := self.reports[0].scale) != self.kind.scale:
+            header["scale"] = scale and [int(bound) if bound.is_integer() else bound for bound in scale]
+        if self.wishes.min_score is not None:
+            header["min_score"] = float(self.wishes.min_score)
+        if self.wishes.human_scores:
+            header["human_scores"] = True
+        return header
 
-def harvest(
-    reports: Sources, *, model: str | None, min_score: float | None, where: str | None, human: bool, reading: Reading
-) -> Harvest:
-    names = listed(reports)
-    is_one_file = len(names) == 1 and Path(names[0]).is_file()
-    need = Need(None if where else _PARTS, models=None if model is None else (model,), winner=is_one_file and not where)
-    tables = read(names, need, reading)
-    first = _first_report(tables)
+
+def harvest(reports: Sources, wishes: Wishes, reading: Reading, onto: Tables | None = None) -> Harvest:
+    """With ``onto``, a golden set, the positions of the cases are those that they have or will have there."""
+    tables = read(reports, _need(reports, wishes), reading)
+    first = _first_report(tables, onto)
     kind = KINDS.get(first.type or "", KINDS["text"])
-    scale = None if first.scale_min is None or first.scale_max is None else (first.scale_min, first.scale_max)
-    _check_threshold(min_score, scale)
-    with Database(tables.parts) as database:
-        model = _choose_model(database, tables, model)
-        _link_reports(database, tables)
-        if where:
-            select_cases(database, where, model=model)
+    _check_threshold(wishes.min_score, first.scale)
+    everything = tables if onto is None else Tables.union([onto, tables])
+    with Database(everything.parts) as database:
+        model = _choose_model(database, tables, wishes.model)
+        _link_cases(database, everything, starts_with_report=onto is None)
+        if wishes.where:
+            select_cases(database, wishes.where, model=model)
         database.run("measured")
-        values = {"model": model, "human": human, "places": 2 if first.scale_max == 5 else 4}
-        (totals,) = database.rows("golden_scores", **values, min_score=min_score, filtered=bool(where))
-        if min_score is not None and not totals["has_overall"]:
-            raise UsageError(
-                f'{first.source} has no overall score for --min-score. Use --where "DIMENSION >= {min_score}".'
-            )
-        cases = decoded_cases(database.run("golden_cases", **values, with_outputs=not kind.is_image).fetchall())
+        values = {
+            "model": model,
+            "human": wishes.human_scores,
+            "min_score": wishes.min_score,
+            "filtered": bool(wishes.where),
+            "places": 2 if first.scale_max == 5 else 4,
+            "settled": onto.count() if onto else 0,
+            "with_outputs": not kind.is_image,
+        }
+        (totals,) = database.rows("golden_scores", **values)
+        if wishes.min_score is not None and not totals["has_overall"]:
+            raise UsageError(f'{first.source} has no overall score for --min-score. Use --where "DIMENSION >= SCORE".')
+        cases = decoded_cases(database.run("golden_cases", **values).fetchall())
         calibration = None
         if cases and totals["runs"] > 1:
             from goldframe.verdicts.calibration import calibrate
 
-            calibration = calibrate(database.frame("golden_observations", **values), scale)
+            calibration = calibrate(database.frame("golden_observations", **values))
     left_out = LeftOut(totals["failed"], totals["unscored"], totals["filtered"], totals["below"])
     if not cases:
         raise SourceError(
             f"No items pass the filter criteria ({left_out})." if str(left_out) else "Report has no items."
         )
-    return Harvest(list(tables.headers), kind, model, scale, cases, left_out, calibration)
+    return Harvest(tables.headers, wishes, kind, model, cases, left_out, calibration)
 
 
-def _first_report(tables: Tables) -> Header:
-    reports = [header for header in tables.headers if header.holds != "cases" or header.format.startswith("output")]
-    if len(reports) < len(tables.headers):
-        dataset = next(header for header in tables.headers if header not in reports)
-        raise SourceError(f"{dataset.source} is a dataset, not a report: it has no scored results to take.")
-    first = reports[0]
-    for other in reports:
-        if (other.type, other.scale_max) != (first.type, first.scale_max):
-            raise SourceError(
-                f"{first.source} and {other.source} differ in type or scale, so they are not runs of one set."
-            )
+def _need(reports: Sources, wishes: Wishes) -> Need:
+    models = None if wishes.model is None else (wishes.model,)
+    if wishes.where:
+        # The condition may look at any column, and at the results of other models.
+        return Need()
+    names = listed(reports)
+    return Need(_PARTS, models, winner=len(names) == 1 and Path(names[0]).is_file())
+
+
+def _first_report(tables: Tables, onto: Tables | None) -> Header:
+    first = tables.headers[0]
+    for header in tables.headers:
+        if header.holds == "cases" and header.type != "workflow":
+            raise SourceError(f"{header.source} is a dataset, not a report: it has no scored results to take.")
+    for other in (*tables.headers, *(onto.headers if onto else ())):
+        if (KINDS.get(other.type or "", KINDS["text"]), other.scale) != (
+            KINDS.get(first.type or "", KINDS["text"]),
+            first.scale,
+        ):
+            raise SourceError(f"{first.source} and {other.source} differ in type or scale, so they are not of one set.")
     return first
 
 
@@ -118,14 +152,14 @@ def _choose_model(database: Database, tables: Tables, asked: str | None) -> str:
     return str(choice["model"])
 
 
-def _link_reports(database: Database, tables: Tables) -> None:
+def _link_cases(database: Database, tables: Tables, starts_with_report: bool) -> None:
     first, *others = tables.headers
-    database.run("golden_first", source=first.source)
+    database.run("golden_first", source=first.source, is_report=starts_with_report)
     for number, header in enumerate(others, 1):
         database.run("golden_next", source=header.source)
         database.run("pairs")
         if clash := database.run("golden_merge", report=number).fetchone():
             raise SourceError(
-                f"{header.source}: the id '{clash[0]}' has another input than in the reports before it. "
+                f"{header.source}: the id '{clash[0]}' has another input than in the files before it. "
                 "Give reports of the same cases."
             )

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from goldframe.datasets import leaderboard
-from goldframe.errors import UsageError, suggest
 from goldframe.options import Reading, Sources
 from goldframe.outcome import Block, Grid, Line, Outcome
 from goldframe.sources import read
 from goldframe.sql.database import Database
+from goldframe.sql.selection import metadata_keys
 from goldframe.tables import Tables
 
 _PARTS = frozenset({"expected", "cases.metadata", "cases.extra"})
@@ -83,9 +83,7 @@ def stats(source: Sources, *, by: str | None = None, **reading: Unpack[Reading])
 def _of_dataset(tables: Tables, by: str | None) -> Stats:
     first = tables.headers[0]
     with Database(tables.parts) as database:
-        keys = dict(database.run("metadata_keys").fetchall())
-        if by not in (None, "tags", *keys):
-            raise UsageError(f"No item has the metadata key '{by}'. {suggest(str(by), ['tags', *keys])}")
+        keys = metadata_keys(database, by)
         (totals,) = database.rows("dataset_totals", type=tables.type)
         spreads = database.run("expected_spread", low=first.scale_min, high=first.scale_max, bins=_BINS).fetchall()
         slices = database.run("expected_slices", by=by).fetchall() if by else []

@@ -14,6 +14,7 @@ from goldframe.outcome import Block, Line, Outcome, counted
 from goldframe.sources import read_leniently
 from goldframe.sql.database import Database
 from goldframe.tables import Tables
+from goldframe.workflows import input_schema as schemas
 
 _NEED = Need(frozenset({"cases.case_id", "cases.text", "expected"}), checks=True)
 # How many of a dataset's commonest dimensions a rare one is compared with.
@@ -48,11 +49,18 @@ class Validation(Outcome):
 
 
 def validate(
-    sources: Sources, *, strict: bool = False, input_schema: Source | None = None, **reading: Unpack[Reading]
+    sources: Sources,
+    *,
+    strict: bool = False,
+    input_schema: Source | None = None,
+    catalog_schema: bool = False,
+    catalog: str | None = None,
+    **reading: Unpack[Reading],
 ) -> Validation:
     """Lists every fault in some datasets. Errors fail; warnings fail too with ``strict``."""
     tables = read_leniently(sources, _NEED, reading)
-    findings = findings_of(tables)
+    asked = catalog or catalog_schema or None
+    findings = [*findings_of(tables), *schemas.findings(tables, input_schema, asked)]
     return Validation(tables.count(), sorted(findings, key=_by_place), strict)
 
 

@@ -5,13 +5,13 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
-from goldframe import jsontext
+from goldframe import jsontext, ledger
 from goldframe.errors import QueryError
 
 if TYPE_CHECKING:
@@ -24,13 +24,36 @@ JSON_COLUMNS = {
     "results": ("output",),
     "scores": (),
 }
+# SQL whose answer may change though the sources do not: it uses other files, the time or chance.
+_REACHES_OUT = re.compile(
+    r"""\b(read_\w+|\w+_scan|glob|copy|attach|now|today|current_\w+|localtime\w*|random|uuid\w*|sample|getenv)\b"""
+    r"""|\.(csv|tsv|json|jsonl|ndjson|parquet|db|duckdb)\b""",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Stored:
-    """Rows that stay in Parquet files until a query reads them."""
+    """Rows that stay in Parquet files until a query reads them.
+
+    ``filesystem`` is a PyArrow file system, for files that are not local. ``keep`` lives as long as this does.
+    """
 
     paths: tuple[str, ...]
+    filesystem: Any = None
+    keep: object = field(default=None, compare=False)
+
+    def dataset(self) -> Any:
+        import pyarrow.dataset
+
+        return pyarrow.dataset.dataset(list(self.paths), format="parquet", filesystem=self.filesystem)
+
+    def read(self) -> "pl.DataFrame":
+        import polars as pl
+
+        if self.filesystem is None:
+            return pl.read_parquet(list(self.paths), glob=False)
+        return pl.DataFrame(self.dataset().to_table())
 
 
 Parts = Mapping[str, Sequence["pl.DataFrame | Stored"]]
@@ -78,7 +101,7 @@ class Database:
     def attach(self, schema: str, parts: Parts) -> None:
         self.connection.execute(f"create schema if not exists {schema}")
         for table, json_columns in JSON_COLUMNS.items():
-            scans = [self._scan(f"_{schema}_{table}_{n}", part) for n, part in enumerate(parts[table])]
+            scans = [self.scan(f"_{schema}_{table}_{n}", part) for n, part in enumerate(parts[table])]
             casts = ", ".join(f"{column}::json as {column}" for column in json_columns)
             union = " union all by name ".join(f"from {scan}" for scan in scans)
             self.connection.execute(
@@ -118,6 +141,8 @@ class Database:
     @contextmanager
     def explaining(self, query: str, *views: str) -> Iterator[None]:
         """Turns DuckDB's complaint about the user's SQL into an error that lists the columns on offer."""
+        if _REACHES_OUT.search(query):
+            ledger.unrepeatable()
         try:
             yield
         except duckdb.Error as error:
@@ -127,11 +152,14 @@ class Database:
             )
             raise QueryError("\n".join([str(error).strip(), "", "Columns on offer:", *offer])) from None
 
-    def _scan(self, name: str, part: "pl.DataFrame | Stored") -> str:
-        if isinstance(part, Stored):
+    def scan(self, name: str, part: "pl.DataFrame | Stored") -> str:
+        if not isinstance(part, Stored):
+            self.register(name, part)
+        elif part.filesystem is not None:
+            self.connection.register(name, part.dataset())
+        else:
             paths = (literal(re.sub(r"[*?\[]", r"[\g<0>]", path)) for path in part.paths)
             return f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
-        self.register(name, part)
         return name
 
 

@@ -13,7 +13,7 @@ outputs as (
     group by all
 )
 
-select case_id, c.name, c.text, c.input, c.ground_truth, c.metadata, c.tags, c.extra, e.expected, o.output
+select case_id, c.name, c.text, c.input, c.ground_truth, c.metadata, c.tags, c.extra, e.expected, o.output, turn
 from expectations as e
 join (select turn, source, case_id from old.cases) as k using (turn)
 join main.cases as c using (source, case_id)

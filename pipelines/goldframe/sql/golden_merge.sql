@@ -7,7 +7,7 @@ join new.cases as n on n.case_id = p.new_id;
 
 create or replace temp table newcomers as
 select last + position as turn, source, case_id, name, input_hash, last + position as place
-from (from new.cases as n anti join pairs as p on p.new_id = n.case_id), (select max(turn) as last from old.cases);
+from (from new.cases as n anti join pairs as p on p.new_id = n.case_id), (select coalesce(max(turn), 0) as last from old.cases);
 
 insert into members select turn, $report, source, case_id from newcomers;
 insert into old.cases from newcomers;

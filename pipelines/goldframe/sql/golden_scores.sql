@@ -43,7 +43,8 @@ with per_case as (
     group by turn
 )
 
-select *, is_wanted and coalesce(standing >= $min_score::double, $min_score::double is null) as is_kept
+-- A case that is in the golden set already stays there, whatever it scores now.
+select *, is_wanted and (turn <= $settled or coalesce(standing >= $min_score::double, $min_score::double is null)) as is_kept
 from per_case;
 
 with failures as (
@@ -62,5 +63,5 @@ totals as (
     from standings
 )
 
-select *, (select count(*) from old.cases) - kept - filtered - below - failed as unscored
+select *, (select count(distinct turn) from members) - kept - filtered - below - failed as unscored
 from failures, totals;

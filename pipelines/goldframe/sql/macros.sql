@@ -8,7 +8,7 @@ create macro places(scale_max) as case when scale_max = 5 then 2 else 4 end;
 -- The slices that a case is in, by its tags or by a key of its metadata.
 create macro slices(key, tags, metadata) as
     case
-        when key = 'tags' and len(tags) > 0 then list_distinct(tags)
+        when key = 'tags' and len(tags) > 0 then list_sort(list_distinct(tags))
         else [metadata ->> ('/' || replace(replace(key, '~', '~0'), '/', '~1'))]
     end;
 

@@ -2,6 +2,7 @@
 
 import re
 
+from goldframe.errors import UsageError, suggest
 from goldframe.sql.database import Database, identifier, literal
 
 
@@ -38,3 +39,11 @@ def select_cases(
         first = ranked.aggregate("source, case_id, min(rank) as rank").order("rank")
         connection.execute("drop table if exists selected")
         (first if limit is None else first.limit(limit)).create("selected")
+
+
+def metadata_keys(database: Database, by: str | None = None) -> dict[str, int]:
+    """How many cases have each key. ``by``, an option that slices, must be one of them or ``tags``."""
+    keys = dict(database.run("metadata_keys").fetchall())
+    if by not in (None, "tags", *keys):
+        raise UsageError(f"No case has the metadata key '{by}'. {suggest(str(by), ['tags', *keys])}")
+    return keys

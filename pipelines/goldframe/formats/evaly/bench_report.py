@@ -69,12 +69,17 @@ def _read(document: Document, rows: Rows) -> None:
     for start in range(0, len(items), _BATCH):
         batch = items[start : start + _BATCH]
         by_model = [item.pop("results", None) or {} for item in batch]
-        own = {}
-        if any("input" in item for item in batch):
-            inputs = [item.pop("input", None) for item in batch]
-            own = {"input": inputs, "text": list(map(text_of, inputs))}
-            own["ground_truth"] = [item.pop("ground_truth", None) for item in batch]
+        own = _whole_inputs(batch) if any("input" in item for item in batch) else {}
         _add_results(rows, add_cases(rows, kind, batch, **own), by_model, is_judged)
+        rows.checkpoint()
+
+
+def _whole_inputs(items: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """Takes from ``goldframe bench``'s items the columns that they state outright."""
+    columns = {key: [item.pop(key, None) for item in items] for key in ("input", "ground_truth")}
+    for item in items:
+        item.pop("prompt", None)  # Only there for evaly.
+    return columns | {"text": list(map(text_of, columns["input"]))}
 
 
 def _decode(document: Document, need: Need) -> dict[str, Any]:

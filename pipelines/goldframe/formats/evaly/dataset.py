@@ -41,6 +41,7 @@ def _read(document: Document, rows: Rows) -> None:
     for batch in _batches(entries, document, rows):
         kind = kind or _describe(header, batch[0], document, rows)
         _add(batch, kind, document.name, rows)
+        rows.checkpoint()
     if kind is None:
         _describe(header, None, document, rows)
 
@@ -72,6 +73,7 @@ def _split(document: Document, rows: Rows) -> tuple[dict[str, Any] | None, list[
 
 
 def _batches(entries: list[Any], document: Document, rows: Rows) -> Iterator[list[Any]]:
+    is_thorough = rows.need.wants("cases", "case_id") and rows.need.wants("expected")
     for start in range(0, len(entries), _BATCH):
         batch = entries[start : start + _BATCH]
         if document.syntax == "yaml":
@@ -80,7 +82,7 @@ def _batches(entries: list[Any], document: Document, rows: Rows) -> Iterator[lis
         text = b"[" + b",".join(batch) + b"]"
         items = jsontext.decode(text, document.name)
         # The parser keeps the last of two equal keys, which leaves the items a colon short of their text.
-        if rows.need.wants("cases", "record") and jsontext.encode(items).count(b":") != text.count(b":"):
+        if is_thorough and jsontext.encode(items).count(b":") != text.count(b":"):
             for position, entry in enumerate(batch, start + 1):
                 for key in _repeated_keys(bytes(entry)):
                     rows.reject("duplicate-key", f"{document.name}, item {position}", f"the key '{key}' is repeated.")

@@ -95,3 +95,10 @@ def _add_scores(rows: Rows, maps: list[Any], positions: range, file: str) -> Non
 def _holds_scores(item: Item) -> bool:
     """Whether a text item's ``expected`` is a map of scores, rather than the reference answer."""
     return type(item.get("expected")) is dict and "expected_scores" not in item
+
+
+def scores_key(item: Item, kind: Kind) -> str:
+    """The key that holds an item's expected scores, or would."""
+    if _holds_scores(item):
+        return "expected"
+    return "expected_scores" if "expected_scores" in item else kind.scores_key

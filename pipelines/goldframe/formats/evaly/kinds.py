@@ -92,5 +92,5 @@ def container_of(header: dict[str, Any]) -> str:
 def type_of(header: dict[str, Any], first_item: Any) -> str:
     """A dataset's type, which may be a name that is none of the five."""
     by_shape = {"prompts": "text2img", "inputs": "img2img"}.get(container_of(header))
-    shown = kind_of_item(first_item) or KINDS["text2img"]
+    shown = KINDS["img2img"] if "inputs" in header else kind_of_item(first_item) or KINDS["text2img"]
     return str(header.get("type") or by_shape or header.get("pipeline") or shown.name)

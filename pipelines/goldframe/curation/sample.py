@@ -1,0 +1,51 @@
+"""``dataset sample``."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Unpack
+
+import polars as pl
+
+from goldframe.curation.drawing import draws, values_of
+from goldframe.errors import UsageError
+from goldframe.interchange.writing import write_cases
+from goldframe.need import EVERYTHING
+from goldframe.options import Destination, Reading, Sources
+from goldframe.outcome import Block, Line, Outcome, counted
+from goldframe.sources import read
+
+
+@dataclass(frozen=True)
+class Sample(Outcome):
+    path: str
+    items: int
+    of: int
+
+    def describe(self) -> Iterator[Block]:
+        yield Line(f"Sampled {self.items} of {counted(self.of, 'case')}: {self.path}", "good")
+
+
+def sample(
+    source: Sources,
+    output: Destination,
+    *,
+    n: int,
+    by: str | None = None,
+    seed: int = 0,
+    to: str | None = None,
+    allow_loss: bool = False,
+    force: bool = False,
+    **reading: Unpack[Reading],
+) -> Sample:
+    """Writes ``n`` cases, chosen by a hash of their ids: with ``by``, one of each stratum and the rest in proportion."""
+    if n < 1:
+        raise UsageError(f"-n is {n}, and must be at least 1.")
+    tables = read(source, EVERYTHING, reading)
+    # Salted, or a sample would be the very cases that a split with the same seed puts first.
+    draw = draws("sample:" + tables.cases["case_id"], seed)
+    cases = tables.cases.select("source", "case_id", draw, stratum=values_of(tables, by)).sort("draw", "source")
+    # Seats go to the strata as in Webster's method, after a first seat for each, the largest first.
+    seat, size = pl.int_range(pl.len()).over("stratum"), pl.len().over("stratum")
+    chosen = cases.sort(seat > 0, (seat + 0.5) / size, "draw", maintain_order=True).head(n)
+    written = write_cases(tables.keep(chosen), output, to=to, force=force, allow_loss=allow_loss)
+    return Sample(written.path, written.count, cases.height)

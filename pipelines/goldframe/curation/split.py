@@ -1,0 +1,141 @@
+"""``dataset split``."""
+
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import PurePath
+from typing import Any, Unpack
+
+import polars as pl
+
+from goldframe import files
+from goldframe.curation.drawing import draws, values_of
+from goldframe.curation.likeness import same_keys
+from goldframe.errors import UsageError
+from goldframe.formats import registry
+from goldframe.formats.values import as_score
+from goldframe.interchange.writing import files_of, render_cases
+from goldframe.need import EVERYTHING
+from goldframe.options import Reading, Sources, StrPath
+from goldframe.outcome import Block, Line, Outcome, counted
+from goldframe.sources import read
+from goldframe.tables import Tables
+
+
+@dataclass(frozen=True)
+class Part:
+    path: str
+    items: int
+
+
+@dataclass(frozen=True)
+class Split(Outcome):
+    splits: dict[str, Part]
+
+    def describe(self) -> Iterator[Block]:
+        for name, part in self.splits.items():
+            yield Line(f"{name}: {counted(part.items, 'case')} in {part.path}", "good" if part.items else "warning")
+
+
+def split(
+    source: Sources,
+    output: StrPath | None = None,
+    *,
+    ratio: str | Mapping[str, float] = "train=0.8,test=0.2",
+    by: str | None = None,
+    group: str | None = None,
+    seed: int = 0,
+    to: str | None = None,
+    allow_loss: bool = False,
+    force: bool = False,
+    **reading: Unpack[Reading],
+) -> Split:
+    """Divides a dataset by a hash of each input. ``output`` is a folder, or a file name with ``{split}`` in it."""
+    shares = _shares(ratio)
+    tables = read(source, EVERYTHING, reading)
+    cases = tables.cases.select("source", "case_id", stratum=values_of(tables, by))
+    cases = cases.with_columns(unit=_units(same_keys(tables.cases["input"]), values_of(tables, group)))
+    cases = cases.with_columns(draws(cases["unit"], seed))
+    if by is not None:
+        cases = _evened(cases)
+    bounds = list(accumulate(shares.values()))[:-1]
+    cases = cases.with_columns(side=pl.sum_horizontal(pl.lit(0), *(pl.col("draw") >= bound for bound in bounds)))
+    pattern = _pattern(tables, output, to)
+    rendered = {
+        name: render_cases(
+            tables.keep(cases.filter(side=side)), pattern.replace("{split}", name), to=to, allow_loss=allow_loss
+        )
+        for side, name in enumerate(shares)
+    }
+    # An old test set beside a new training set would leak, so none is written unless all may be.
+    with ExitStack() as held:
+        for part in sorted(rendered.values(), key=lambda part: part.path):
+            held.enter_context(files.locked(part.path))
+            files.check_output(part.path, part.data, force=force, inputs=files_of(tables))
+        for part in rendered.values():
+            held.enter_context(files.replacing(part.path)).write_bytes(part.data)
+    return Split({name: Part(part.path, part.count) for name, part in rendered.items()})
+
+
+def _shares(ratio: str | Mapping[str, float]) -> dict[str, float]:
+    entries: list[tuple[str, Any]] = (
+        [(name.strip(), share) for name, _, share in (entry.partition("=") for entry in ratio.split(","))]
+        if isinstance(ratio, str)
+        else list(ratio.items())
+    )
+    shares = {name: as_score(share) or 0.0 for name, share in entries}
+    names_fit = all(re.fullmatch(r"\w[\w.-]*", name) for name in shares) and len(set(map(str.lower, shares))) == len(
+        entries
+    )
+    if len(shares) < 2 or not names_fit or min(shares.values()) <= 0:
+        raise UsageError(f"--ratio '{ratio}' must give two or more names a share each, as in train=0.8,test=0.2.")
+    total = sum(shares.values())
+    if not any(math.isclose(total, whole, rel_tol=0.011) for whole in (1, 100)):
+        raise UsageError(f"The shares of --ratio add up to {total:g}, and must add up to 1 or 100.")
+    return {name: share / total for name, share in shares.items()}
+
+
+def _units(keys: pl.Series, groups: pl.Series) -> pl.Series:
+    """One label for all the cases that are linked by a shared input or group, which must stay on one side."""
+    frame = pl.DataFrame({"key": keys, "group": groups})
+    frame = frame.with_columns(unit=pl.coalesce("group:" + pl.col("group"), "input:" + pl.col("key")))
+    while groups.null_count() < len(groups):
+        by_key = frame.with_columns(pl.col("unit").min().over("key"))
+        in_group = pl.when(pl.col("group").is_not_null()).then(pl.col("unit").min().over("group"))
+        linked = by_key.with_columns(unit=in_group.otherwise("unit"))
+        if linked["unit"].equals(frame["unit"]):
+            break
+        frame = linked
+    return frame["unit"]
+
+
+def _evened(cases: pl.DataFrame) -> pl.DataFrame:
+    """Spreads each stratum's draws evenly, in their order, so that it divides in the very shares asked for."""
+    units = (
+        cases.group_by("unit").agg(pl.col("stratum").min(), pl.col("draw").first(), size=pl.len()).sort("draw", "unit")
+    )
+    size = pl.col("size")
+    evened = units.select("unit", draw=((size.cum_sum() - size / 2) / size.sum()).over("stratum"))
+    # Strata of one unit would all land on the largest side, so they keep their own draws.
+    evened = evened.with_columns(draw=pl.when(units["stratum"].is_unique()).then(units["draw"]).otherwise("draw"))
+    return cases.drop("draw").join(evened, "unit", maintain_order="left")
+
+
+def _pattern(tables: Tables, output: StrPath | None, to: str | None) -> str:
+    first = tables.headers[0]
+    source, format = PurePath(first.source), registry.named(to or first.format)
+    suffix = source.suffix if source.suffix.lower() in format.suffixes else format.suffixes[0]
+    if output is None:
+        stem = re.sub(r"[*?\[\]]", "", source.stem) or "cases"
+        return str(source.with_name(f"{stem}-{{split}}{suffix}"))
+    path = os.fspath(output)
+    if "{split}" in path:
+        return path
+    named = PurePath(path)
+    if any(named.suffix.lower() in known.suffixes for known in registry.FORMATS):
+        return str(named.with_stem(f"{named.stem}-{{split}}"))
+    return str(named / f"{{split}}{suffix}")

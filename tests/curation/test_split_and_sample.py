@@ -1,0 +1,88 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import goldframe
+from support import read_json, write_json
+
+
+def items(sizes):
+    return [{"prompt": f"{kind} {n}", "metadata": {"kind": kind}} for kind, size in sizes.items() for n in range(size)]
+
+
+def sides(cases, **options):
+    splits = goldframe.split(write_json("d.json", {"items": cases}), "out", force=True, **options).splits
+    return {name: read_json(part.path)["items"] for name, part in splits.items()}
+
+
+def kinds(cases):
+    return Counter(case["metadata"]["kind"] for case in cases)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=12)
+@given(*[st.lists(st.text("abAB ", min_size=1, max_size=4), min_size=1, max_size=30)] * 2, st.integers(0, 9))
+def test_a_split_is_a_partition_that_additions_do_not_move(old, added, seed):
+    before, after = (sides(cases, ratio="a=0.5,b=0.3,c=0.2", seed=seed) for cases in (old, added + old))
+    assert sorted(prompt for side in before.values() for prompt in side) == sorted(old)
+    assert all(set(before[name]) <= set(after[name]) for name in before)
+    spellings = [{" ".join(prompt.lower().split()) for prompt in side} for side in after.values()]
+    assert sum(map(len, spellings)) == len(set().union(*spellings))
+
+
+def test_shares_are_met_and_the_seed_matters():
+    cases = items({"a": 2000})
+    assert 340 < len(sides(cases)["test"]) < 460
+    assert sides(cases, seed=1) != sides(cases, seed=2)
+
+
+def test_by_divides_each_stratum():
+    assert kinds(sides(items({"a": 50, "b": 10, "c": 5}), by="kind")["test"]) == {"a": 10, "b": 2, "c": 1}
+
+
+def test_groups_stay_together_and_a_shared_input_links_them():
+    cases = items(dict.fromkeys("abcdefghijkl", 3))
+    cases += [{"prompt": "shared", "metadata": {"kind": kind}} for kind in "abcdef"]
+    for seed in range(3):
+        train, test = (set(kinds(side)) for side in sides(cases, group="kind", ratio="a=50,b=50", seed=seed).values())
+        assert not train & test
+        assert set("abcdef") <= train or set("abcdef") <= test
+
+
+def test_no_split_is_written_unless_all_may_be(cli):
+    write_json("d.json", items({"a": 20}))
+    Path("d-train.json").write_text("mine")
+    assert cli("dataset split d.json").code == 2
+    assert sorted(path.name for path in Path().iterdir()) == ["d-train.json", "d.json"]
+
+
+@pytest.mark.parametrize("ratio", ["train=0.8", "train=0.8,test=0.3", "../up=0.5,b=0.5", "a=0.5,a=0.5", "a=x,b=1"])
+def test_bad_ratios(cli, ratio):
+    ran = cli("dataset split --ratio", ratio, write_json("d.json", ["a"]))
+    assert ran.code == 2
+    assert "--ratio" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("n", "counts"),
+    [
+        (2, {"a": 1, "b": 1}),
+        (3, {"a": 1, "b": 1, "c": 1}),
+        (11, {"a": 8, "b": 2, "c": 1}),
+        (500, {"a": 80, "b": 19, "c": 1}),
+    ],
+)
+def test_a_sample_leaves_no_stratum_empty(cli, n, counts):
+    cli(f"dataset sample -n {n} --by kind -o s.json", write_json("d.json", items({"c": 1, "b": 19, "a": 80})))
+    assert kinds(read_json("s.json")) == counts
+
+
+def test_a_sample_depends_on_the_seed_and_not_on_the_order():
+    def drawn(cases, seed):
+        goldframe.sample(write_json("d.json", cases), "s.json", n=10, seed=seed, force=True)
+        return {case["prompt"] for case in read_json("s.json")}
+
+    cases = items({"a": 100})
+    assert drawn(cases, 1) == drawn(cases[::-1], 1) != drawn(cases, 2)
