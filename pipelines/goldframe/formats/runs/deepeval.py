@@ -94,7 +94,7 @@ def _read(document: Document, rows: Rows) -> None:
             metadata=case.metadata or case.additional_metadata,
             tags=as_tags(case.tags),
             extra=present(
-                name=None if is_own else name,
+                test_name=None if is_own else name,
                 context=case.context,
                 retrieval_context=case.retrieval_context,
                 tools_called=case.tools_called,

@@ -135,7 +135,7 @@ def _read(document: Document, rows: Rows) -> None:
             input=input,
             ground_truth=None if sample.target == "" else sample.target,
             metadata=sample.metadata or None,
-            extra={"id": sample.id} if are_positions else None,
+            extra={"inspect_id": sample.id} if are_positions else None,
         )
         _add_result(run, position, header.eval.model, sample)
     rows.header = {
@@ -217,7 +217,7 @@ def _completion(output: _Output) -> str | None:
 
 
 def _scores(sample: _Sample) -> dict[str, Score]:
-    scores = {}
+    scores: dict[str, Score] = {}
     for scorer, score in (sample.scores or ({"score": sample.score} if sample.score else {})).items():
         reason = as_name(score.explanation)
         if isinstance(score.value, dict):

@@ -59,7 +59,7 @@ def add_trace(rows: Rows, trace_id: str, spans: Sequence[Span]) -> None:
         input=clean["input"],
         metadata=clean["metadata"],
         tags=clean["tags"],
-        extra=present(name=clean["name"], redacted=paths),
+        extra=present(trace_name=clean["name"], redacted=paths),
     )
     calls = [span for span in speaking if span.model]
     Run(rows).result(

@@ -1,0 +1,103 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from formats.runs.builders import langfuse_trace, table, write_lines
+from support import write_json
+
+OUTER = {"id": "o1", "type": "SPAN", "startTime": "2026-03-01T10:00:00Z", "endTime": "2026-03-01T10:00:02Z"}
+GENERATION = {
+    "id": "o2",
+    "parentObservationId": "o1",
+    "type": "GENERATION",
+    "model": "small",
+    "input": '[{"role": "user", "content": "Peru, briefly?"}]',
+    "output": "It is Lima",
+    "usageDetails": {"input": 12, "output": 3},
+    "totalCost": 0.002,
+}
+
+
+def download(trace, observations=(OUTER, GENERATION)):
+    return write_json("trace.json", {"trace": trace, "observations": list(observations)})
+
+
+def test_a_downloaded_trace_is_one_case_with_the_usage_of_its_generations():
+    path = download(langfuse_trace(tags=["geo"], sessionId="s-1", metadata='{"team": "maps"}'))
+    assert table(path, "cases", "case_id", "input", "tags", "metadata") == [
+        ("t-1", "Capital of Peru?", ["geo"], {"session_id": "s-1", "team": "maps"})
+    ]
+    assert table(path, "results", "model", "output", "latency_ms", "cost_usd", "input_tokens", "output_tokens") == [
+        ("small", "Lima", 2000.0, 0.002, 12, 3)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [('"{\\"a\\": 1}"', '{"a": 1}'), ('{"a": 1}', {"a": 1}), ({"a": 1}, {"a": 1}), ("007", "007"), ("[sic]", "[sic]")],
+)
+def test_json_inside_a_string_is_decoded_once(written, value):
+    assert table(download(langfuse_trace(input=written)), "cases", "input") == [(value,)]
+
+
+def test_a_trace_without_text_of_its_own_takes_that_of_its_observations():
+    path = download(langfuse_trace(input=None, output=None))
+    assert table(path, "cases", "text") == [("Peru, briefly?",)]
+    assert table(path, "results", "output") == [("It is Lima",)]
+
+
+def test_scores_of_one_name_are_averaged_and_a_category_is_no_number():
+    scores = [
+        {"name": "tone", "value": 4, "dataType": "NUMERIC", "comment": "Kind."},
+        {"name": "tone", "value": 1, "dataType": "NUMERIC"},
+        {"name": "topic", "value": 0, "stringValue": "maps", "dataType": "CATEGORICAL"},
+    ]
+    path = download(langfuse_trace(scores=scores))
+    assert table(path, "scores", "dimension", "score", "reason") == [("tone", 2.5, "Kind."), ("topic", None, "maps")]
+
+
+def test_a_trace_fails_with_its_outermost_observation():
+    path = download(langfuse_trace(), [OUTER | {"level": "ERROR", "statusMessage": "Timed out"}])
+    assert table(path, "results", "status", "error") == [("failed", "Timed out")]
+
+
+def write_csv(path, rows):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(rows[0])
+        for row in rows:
+            writer.writerow(
+                cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in row.values()
+            )
+    return path
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda rows: write_json("traces.json", rows),
+        lambda rows: write_json("traces.json", {"data": rows, "meta": {"page": 1}}),
+        lambda rows: write_lines("traces.jsonl", rows),
+        lambda rows: write_csv("traces.csv", rows),
+    ],
+)
+def test_an_export_has_a_column_for_each_score(write):
+    path = write(
+        [
+            langfuse_trace("t-1", {"country": "Peru", "password": "hunter2"}, tags=["geo"], tone=[3, 4]),
+            langfuse_trace("t-2", "Chad?", tags=[], tone=None),
+        ]
+    )
+    assert table(path, "cases", "case_id", "input", "tags") == [
+        ("t-1", {"country": "Peru", "password": "[REDACTED]"}, ["geo"]),
+        ("t-2", "Chad?", None),
+    ]
+    assert table(path, "results", "status", "overall") == [("success", 3.5), ("unscored", None)]
+
+
+def test_a_folder_of_traces_is_one_source():
+    for id in ("t-1", "t-2"):
+        write_json(f"traces/{id}.json", {"trace": langfuse_trace(id), "observations": []})
+    assert table("traces", "cases", "source", "case_id") == [("traces", "t-1"), ("traces", "t-2")]
