@@ -9,7 +9,6 @@ import polars as pl
 from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
-from goldframe.identity import _LONE_TEXT_KEYS
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,3 @@ class Format:
     companion: bool = False
     writer: Writer | None = None
     put_back: Callable[[Any, pl.DataFrame, Target], bytes | None] | None = None
-
-
-def lone_text(input: Any) -> str | None:
-    """The text of an input that is nothing else, and so is the same case under any of its usual names."""
-    if type(input) is dict and len(input) == 1:
-        ((key, input),) = input.items()
-        if key not in _LONE_TEXT_KEYS:
-            return None
-    return input if type(input) is str else None

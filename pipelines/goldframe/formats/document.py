@@ -103,6 +103,15 @@ class Document:
             yield bytes(data[start:end])
             start = end
 
+    def texts(self) -> Iterator[str]:
+        """The chunks, decoded."""
+        for chunk in self.chunks():
+            try:
+                yield chunk.decode()
+            except UnicodeDecodeError:
+                files.as_text(self.data, self.name)  # Decoding the whole names the line.
+                raise
+
     def members(self) -> list[tuple[str, msgspec.Raw]]:
         """The members of a JSON object, repeats included, with their values unparsed."""
         found = jsontext.decode(self.utf8, self.name, dict[jsontext.Key, msgspec.Raw])

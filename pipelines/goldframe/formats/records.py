@@ -18,13 +18,17 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Batch:
-    """``numbers`` count ``unit``, from 1. ``records`` are the rows as the file holds them, where that differs."""
+    """``numbers`` count ``unit``, from 1.
+
+    ``records`` are the rows as the file holds them, where that differs, and ``columns`` its header, where it has one.
+    """
 
     file: str
     unit: str
     numbers: Sequence[int]
     values: list[Any]
     records: list[Any] | None = None
+    columns: Sequence[str] = ()
 
     def place(self, index: int) -> str:
         return f"{self.file}, {self.unit} {self.numbers[index]}"
@@ -76,7 +80,7 @@ def _decoded(texts: Sequence[Any], first: int, file: str, unit: str, rows: Rows,
             except SourceError as error:
                 place = f"{file}, {unit} {number}"
                 cause = str(error).removeprefix(place).removeprefix(", line 1").lstrip(":, ")
-                rows.reject("syntax", place, f"{cause} It reads: {text[:200].decode(errors='replace')}")
+                rows.reject("syntax", place, cause, text.decode(errors="replace"))
     return Batch(file, unit, numbers, values)
 
 

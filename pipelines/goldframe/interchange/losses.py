@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from goldframe.formats.base import lone_text
 from goldframe.formats.case import Case
+from goldframe.identity import lone_text
 from goldframe.sql.database import Database
 from goldframe.tables import Tables
 
@@ -30,8 +30,11 @@ def _result_counts(tables: Tables) -> Counter[str]:
 def _differences(before: Case, after: Case) -> Iterator[str]:
     if before.name is not None and before.name != after.name:
         yield "ids"
-    if before.input != after.input and ((text := lone_text(before.input)) is None or text != lone_text(after.input)):
-        yield "structured inputs"
+    if before.input != after.input:
+        if (text := lone_text(before.input)) is None:
+            yield "structured inputs"
+        elif text != lone_text(after.input):
+            yield "the exact text of inputs"
     if before.ground_truth is not None and before.ground_truth != after.ground_truth:
         yield "ground truth"
     if before.expected and before.expected != after.expected:

@@ -15,11 +15,12 @@ from goldframe import files
 from goldframe.errors import OutputError, SourceError, UsageError
 from goldframe.formats import registry
 from goldframe.formats.assemble import assemble
-from goldframe.formats.base import Format, Target, lone_text
+from goldframe.formats.base import Format, Target
 from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.kinds import KINDS
 from goldframe.formats.rows import Rows
+from goldframe.identity import LONE_TEXT_KEYS, lone_text
 from goldframe.interchange.losses import lost_fields, lost_results
 from goldframe.need import Need
 from goldframe.options import StrPath
@@ -66,11 +67,13 @@ def render_cases(
     path = os.fspath(output)
     suffix = PurePath(path).suffix.lower()
     formats = list(dict.fromkeys(registry.named(header.format) for header in tables.headers))
-    format = registry.named(to) if to else _format_for(suffix, formats, tables)
-    target = _target(tables, path, _syntax_for(suffix, format, tables), raw)
-    if formats == [format] and (data := _put_back(tables, format, target)) is not None:
-        return Rendered(path, format.name, tables.count(), data)
-    rendered = _translate(tables, format, target)
+    own = formats[0] if len(formats) == 1 else None
+    if own and (to is None or registry.named(to) == own):
+        data = _put_back(tables, own, _target(tables, path, _syntax_for(suffix, own, tables), raw))
+        if data is not None:
+            return Rendered(path, own.name, tables.count(), data)
+    format = registry.named(to) if to else _format_for(suffix, own, tables)
+    rendered = _translate(tables, format, _target(tables, path, _syntax_for(suffix, format, tables), raw))
     if rendered.losses:
         listing = ", ".join(f"{loss} ({count})" for loss, count in rendered.losses.items())
         if not allow_loss:
@@ -87,10 +90,10 @@ def files_of(tables: Tables) -> list[str]:
     return [*(header.source for header in tables.headers), *tables.cases["file"].drop_nulls().unique()]
 
 
-def _format_for(suffix: str, own: Sequence[Format], tables: Tables) -> Format:
+def _format_for(suffix: str, own: Format | None, tables: Tables) -> Format:
     takers = [format for format in registry.FORMATS if format.writer and suffix in format.writer.suffixes]
-    if len(own) == 1 and (own[0].writer or own[0].put_back) and (suffix in own[0].suffixes or not takers):
-        return own[0]
+    if own and own.writer and (own in takers or not takers):
+        return own
     if not takers:
         raise UsageError(f"The extension '{suffix}' names no format that goldframe writes. Add --to FORMAT.")
     evaly = registry.named("evaly")
@@ -113,7 +116,6 @@ def _target(tables: Tables, path: str, suffix: str, raw: bool) -> Target:
         return distinct.pop() if len(distinct) == 1 else None
 
     headers = tables.headers
-    scale = agreed((header.scale_min, header.scale_max) for header in headers)
     keys = (header.extra.get("input_column") if isinstance(header.extra, dict) else None for header in headers)
     key = agreed(str(key).strip().lower() for key in keys)
     return Target(
@@ -122,8 +124,8 @@ def _target(tables: Tables, path: str, suffix: str, raw: bool) -> Target:
         name=agreed(header.name for header in headers) or PurePath(path).stem,
         description=agreed(header.description for header in headers),
         type=agreed(header.type for header in headers),
-        scale=scale if scale and None not in scale else None,
-        text_key=key if lone_text({key: ""}) is not None else "input",
+        scale=agreed(header.scale for header in headers),
+        text_key=key if key in LONE_TEXT_KEYS else "input",
         raw=raw,
     )
 
@@ -136,7 +138,7 @@ def _put_back(tables: Tables, format: Format, target: Target) -> bytes | None:
     header = tables.headers[0].record
     if len(tables.headers) == 1:
         return format.put_back(header, cases, target)
-    if len({(each.type, each.scale_max) for each in tables.headers}) > 1 or not _share_columns(tables):
+    if len({(each.type, each.scale) for each in tables.headers}) > 1 or not _share_columns(tables):
         return None
     if (data := format.put_back(header, cases, target)) is None:
         return None

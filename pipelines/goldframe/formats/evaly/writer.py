@@ -7,11 +7,12 @@ import msgspec
 import polars as pl
 
 from goldframe.errors import OutputError
-from goldframe.formats.base import Target, Writer, lone_text
+from goldframe.formats.base import Target, Writer
 from goldframe.formats.case import Case
 from goldframe.formats.evaly.kinds import KINDS, Kind, container_of
 from goldframe.formats.evaly.writing import item_of
 from goldframe.formats.syntax import dump, spliced
+from goldframe.identity import lone_text
 
 
 def put_back(header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
@@ -37,9 +38,8 @@ def _write_for_bench(cases: Sequence[Case], target: Target) -> bytes:
 def _dataset(cases: Sequence[Case], kind: Kind, container: str, target: Target) -> bytes:
     header: dict[str, Any] = {"name": target.name, "description": target.description or "", "type": kind.name}
     low, high = kind.scale
-    if any(
-        not low <= score <= high for case in cases if case.expected for score in case.expected.values()
-    ) or target.scale not in (None, kind.scale):
+    scores = (score for case in cases if case.expected for score in case.expected.values())
+    if target.scale not in (None, kind.scale) or any(not low <= score <= high for score in scores):
         header["scale"] = target.scale
     header[container] = [item_of(_with_own_fields(case, kind), kind) for case in cases]
     return dump(header | ({"pipeline": kind.name} if kind.is_image else {}), target)

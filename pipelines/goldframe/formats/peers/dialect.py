@@ -1,0 +1,91 @@
+"""Another tool's dataset is a table whose field names are fixed."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from goldframe import jsontext
+from goldframe.formats.base import Format, Target, Writer
+from goldframe.formats.case import Case
+from goldframe.formats.document import Document
+from goldframe.formats.records import Batch, Row
+from goldframe.formats.rows import Rows
+from goldframe.formats.tabular import flat, tables
+from goldframe.formats.tabular.container import Container
+from goldframe.formats.tabular.layout import Layout, normal
+from goldframe.formats.tabular.reading import add_rows
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """``marks`` tells the tool's rows by their keys. ``fields`` maps goldframe's fields to the tool's keys, and
+    ``extras`` are its other keys. ``prepare`` takes a row and the file's header record, and gives a new row
+    where the file spells things in its own way; it raises ValueError to reject one."""
+
+    containers: tuple[Container, ...]
+    marks: Callable[[set[str]], bool]
+    fields: Mapping[str, str]
+    extras: tuple[str, ...] = ()
+    prepare: Callable[[Row, Row], Row] | None = None
+
+    def format(self, name: str, title: str, writer: Writer | None = None) -> Format:
+        suffixes = tuple(suffix for container in self.containers for suffix in container.suffixes)
+        return Format(name, title, "cases", suffixes, self.recognises, self.read, writer=writer, put_back=self.put_back)
+
+    def recognises(self, document: Document) -> bool:
+        found = (container.columns(document, self._is_header) for container in self.containers)
+        return any(self._is_header(columns) and not tables.has_own_columns(columns) for columns in found)
+
+    def read(self, document: Document, rows: Rows) -> None:
+        holding = (container for container in self.containers if container.columns(document, self._is_header))
+        named = (container for container in self.containers if document.suffix in container.suffixes)
+        container = next(holding, None) or next(named, self.containers[0])
+        batches = self._prepared(container.batches(document, rows, self._is_header), rows)
+        vocabulary = {field: [(normal(key),)] for field, key in self.fields.items()}
+        add_rows(batches, rows, Layout(), vocabulary, self.extras)
+
+    def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
+        written = (container.put_back(header, cases, target) for container in self.containers)
+        return next((data for data in written if data is not None), None)
+
+    def own_and_metadata(self, case: Case) -> tuple[Row, Row | None]:
+        """The tool's own fields that a case has, and everything else as its metadata."""
+        extra = case.extra or {}
+        return {key: extra[key] for key in self.extras if key in extra}, flat.other_fields(case, self.extras) or None
+
+    def _spellings(self, names: Iterable[str]) -> dict[str, str]:
+        known = {normal(key): key for key in (*self.fields.values(), *self.extras)}
+        return {name: known.get(normal(name), name) for name in names}
+
+    def _is_header(self, names: Sequence[str]) -> bool:
+        return self.marks(set(self._spellings(names).values()))
+
+    def _prepared(self, batches: Iterable[Batch], rows: Rows) -> Iterator[Batch]:
+        for batch in batches:
+            spellings = self._spellings(batch.columns or set[str]().union(*batch.values))
+            is_respelt = list(spellings) != list(spellings.values())
+            if not self.prepare and not is_respelt:
+                yield batch
+                continue
+            records = batch.records or batch.values
+            kept: dict[int, Row] = {}
+            for index, row in enumerate(batch.values):
+                row = {spellings[key]: value for key, value in row.items()} if is_respelt else dict(row)
+                try:
+                    kept[index] = self.prepare(row, rows.header["record"]) if self.prepare else row
+                except ValueError as error:
+                    rows.reject("shape", batch.place(index), str(error), jsontext.text(records[index]))
+            numbers = [batch.numbers[index] for index in kept]
+            yield replace(
+                batch, numbers=numbers, values=list(kept.values()), records=[records[i] for i in kept], columns=()
+            )
+
+
+def given(**fields: Any) -> Row:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def is_cells(header: Row) -> bool:
+    return "delimiter" in header

@@ -1,0 +1,10 @@
+"""The samples of OpenAI's evals."""
+
+from goldframe.formats.peers.dialect import Dialect
+from goldframe.formats.tabular import documents
+
+FORMAT = Dialect(
+    (documents.JSONL, documents.JSON),
+    lambda keys: {"input", "ideal"} <= keys,
+    {"id": "id", "input": "input", "ground_truth": "ideal", "metadata": "metadata"},
+).format("openai-evals", "OpenAI evals samples")

@@ -1,0 +1,47 @@
+"""Finds the header among a sheet's rows of text, and names the cells below it."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+
+from goldframe.errors import SourceError
+from goldframe.formats.tabular.container import IsHeader
+
+log = logging.getLogger(__name__)
+
+HEADER_WITHIN = 40
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def find_header(top: Sequence[Sequence[str]], is_header: IsHeader) -> int | None:
+    """The index of the first row that names known columns and is wider than a title or a note above it."""
+    widths = list(map(filled, top))
+    for index, cells in enumerate(top):
+        if widths[index] and is_header(cells):
+            is_title = widths[index] == 1 and any(filled(row) > 1 and is_header(row) for row in top[index + 1 :][:5])
+            is_apart = index > 0 and not widths[index - 1]
+            if not is_title and (is_apart or all(width < widths[index] for width in widths[:index])):
+                return index
+    return None
+
+
+def first_filled(top: Sequence[Sequence[str]]) -> int | None:
+    """Where the header most likely is when no name is known: the first row that is no title over wider ones."""
+    widths = list(map(filled, top))
+    least = 2 if widths.count(1) < sum(width > 1 for width in widths) else 1
+    return next((index for index, width in enumerate(widths) if width >= least), None)
+
+
+def names_of(header: Sequence[str]) -> list[str]:
+    return [cell.replace("\ufeff", "").strip() or f"column {number}" for number, cell in enumerate(header, 1)]
+
+
+def check_header(top: Sequence[Sequence[str]], index: int, place: str) -> None:
+    for name, count in Counter(names_of(top[index])).items():
+        if count > 1:
+            raise SourceError(f"{place}: the header names '{name}' {count} times. Give each column its own name.")
+    if any(map(filled, top[:index])):
+        log.info("%s is the header; the text above it was passed over.", place)

@@ -1,0 +1,179 @@
+"""Excel workbooks, which need the ``xlsx`` extra."""
+
+import datetime
+import importlib
+import io
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from types import ModuleType
+from typing import Any
+
+import polars as pl
+
+from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError, suggest
+from goldframe.formats import syntax
+from goldframe.formats.base import Target
+from goldframe.formats.case import Case
+from goldframe.formats.document import Document
+from goldframe.formats.records import BATCH_ROWS, Batch
+from goldframe.formats.rows import Rows
+from goldframe.formats.tabular import flat, grid
+from goldframe.formats.tabular.container import IsHeader
+from goldframe.formats.tabular.layout import parse_map
+
+MAX_UNPACKED_BYTES = 1 << 29
+_TIMES: dict[str, Any] = {kind.__name__: kind for kind in (datetime.datetime, datetime.date, datetime.time)}
+
+
+class Workbook:
+    suffixes: tuple[str, ...] = (".xlsx",)
+
+    def columns(self, document: Document, is_header: IsHeader) -> list[str]:
+        if document.data[:4] != b"PK\x03\x04" or not (document.suffix == ".xlsx" or _has_sheets(document)):
+            return []
+        with _opened(document) as book:
+            _, top, index = _sheet(book, document, is_header)
+            return grid.names_of(top[index])
+
+    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[Batch]:
+        with _opened(document) as book:
+            sheet, top, index = _sheet(book, document, is_header)
+            header = top[index]
+            grid.check_header(top, index, f"{document.name}, row {index + 1}")
+            rows.header["record"] = {"syntax": "xlsx", "sheet": sheet.title, "columns": header}
+            numbered = islice(enumerate(_rows(sheet), 1), index + 1, None)
+            while part := list(islice(numbered, BATCH_ROWS)):
+                yield _batch(part, header, document.name)
+
+    def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
+        if header.get("syntax") != "xlsx" or target.suffix not in self.suffixes:
+            return None
+        records = ([_revived(cell) for cell in record] for record in syntax.decoded(cases["record"]))
+        return _written(header["sheet"], [header["columns"], *records], target)
+
+    def write(self, cases: Sequence[Case], target: Target) -> bytes:
+        columns = flat.cells(cases, target, lambda name, _: name.startswith("expected."))
+        return _written("cases", [list(columns), *zip(*columns.values(), strict=True)], target)
+
+
+def _extra(name: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise UsageError("Excel workbooks need an extra. Run: pip install 'goldframe[xlsx]'") from None
+
+
+def _has_sheets(document: Document) -> bool:
+    return b"xl/workbook.xml" in bytes(document.data[-(1 << 16) :])
+
+
+@contextmanager
+def _opened(document: Document) -> Iterator[Any]:
+    openpyxl = _extra("openpyxl")
+    file = io.BytesIO(document.data)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            parts = [part for part in archive.infolist() if not part.filename.startswith("xl/media/")]
+        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
+            raise SourceError(
+                f"{document.name}: the workbook unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Save it as CSV."
+            )
+        # openpyxl warns of styles and extensions that it drops, none of which is read here.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")
+            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as book:
+                yield book
+    except GoldframeError:
+        raise
+    except Exception as error:  # A damaged workbook raises whatever the zip or XML parser meets first.
+        raise SourceError(
+            f"{document.name}: this cannot be read as an xlsx workbook ({error}). Save it again."
+        ) from None
+
+
+def _sheet(book: Any, document: Document, is_header: IsHeader) -> tuple[Any, list[list[str]], int]:
+    """The one sheet of cases, its first rows, and the index of its header."""
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    if name := parse_map(document.map).fields.get("sheet"):
+        if name not in sheets:
+            raise SourceError(f"{document.name} has no sheet '{name}'. {suggest(name, sheets)}")
+        sheets = {name: sheets[name]}
+    tops = {name: [list(map(_text, row)) for row in islice(_rows(sheets[name]), grid.HEADER_WITHIN)] for name in sheets}
+    known = {name: index for name, top in tops.items() if (index := grid.find_header(top, is_header)) is not None}
+    if len(known) > 1:
+        choices = " or ".join(f"--map 'sheet={name}'" for name in known)
+        raise SourceError(f"{document.name}: several sheets hold cases. Choose with {choices}")
+    known = known or {name: index for name, top in tops.items() if (index := grid.first_filled(top)) is not None}
+    for name, index in known.items():
+        return sheets[name], tops[name], index
+    raise SourceError(f"{document.name}: the workbook is empty.")
+
+
+def _rows(sheet: Any) -> Iterator[list[Any]]:
+    from openpyxl.utils.escape import unescape
+
+    # Some writers state a wrong size, which would cut the rows short.
+    sheet.reset_dimensions()
+    for cells in sheet.iter_rows(values_only=True):
+        row = [unescape(cell) if type(cell) is str else cell for cell in cells]
+        while row and row[-1] is None:
+            row.pop()
+        yield row
+
+
+def _batch(part: list[tuple[int, list[Any]]], header: list[str], file: str) -> Batch:
+    texts = [(number, list(map(_text, row)), row) for number, row in part]
+    texts = [entry for entry in texts if grid.filled(entry[1]) and (entry[1] != header or len(header) == 1)]
+    width = max((len(row) for *_, row in texts), default=0)
+    names = grid.names_of(header + [""] * (width - len(header)))
+    values = [{name: cell for name, cell in zip(names, cells, strict=False) if cell} for _, cells, _ in texts]
+    records = [list(map(_kept, row)) for *_, row in texts]
+    return Batch(file, "row", [number for number, *_ in texts], values, records, names)
+
+
+def _text(cell: Any) -> str:
+    """A cell as the sheet would save it in CSV."""
+    if type(cell) is bool:
+        return str(cell).upper()
+    if type(cell) is datetime.datetime and cell.time() == datetime.time():
+        return cell.date().isoformat()
+    return "" if cell is None else str(cell)
+
+
+def _kept(cell: Any) -> Any:
+    if isinstance(cell, datetime.timedelta):
+        return {"timedelta": cell.total_seconds()}
+    return {type(cell).__name__: cell.isoformat()} if type(cell).__name__ in _TIMES else cell
+
+
+def _revived(cell: Any) -> Any:
+    if type(cell) is not dict:
+        return cell
+    ((kind, value),) = cell.items()
+    return _TIMES[kind].fromisoformat(value) if kind in _TIMES else datetime.timedelta(seconds=value)
+
+
+def _written(title: str, rows: Iterable[Sequence[Any]], target: Target) -> bytes:
+    buffer = io.BytesIO()
+    with _extra("xlsxwriter").Workbook(buffer, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same cases give the same bytes.
+        sheet = book.add_worksheet(title)
+        sheet.freeze_panes(1, 0)
+        shapes = {datetime.time: "hh:mm:ss", datetime.timedelta: "[h]:mm:ss", datetime.date: "yyyy-mm-dd"}
+        shapes[datetime.datetime] = "yyyy-mm-dd hh:mm:ss"
+        styles = {kind: book.add_format({"num_format": shape}) for kind, shape in shapes.items()}
+        for number, row in enumerate(rows):
+            for column, cell in enumerate(row):
+                write = sheet.write_string if cell and type(cell) is str else sheet.write
+                if write(number, column, cell, styles.get(type(cell))):
+                    raise OutputError(
+                        f"{target.path}, row {number + 1}: a sheet holds 1,048,576 rows, and a cell 32,767 characters. "
+                        "Write CSV or Parquet instead."
+                    )
+    return buffer.getvalue()
+
+
+XLSX = Workbook()
