@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import PurePath
 
 import polars as pl
 
@@ -122,10 +123,10 @@ def assembled(source: str, loads: list[Loaded]) -> list[Assembled]:
         for name, rows in loaded.pools.items():
             if pools.setdefault(name, rows) is not rows:
                 pools[name].absorb(rows)
-    pooled = [
-        (assemble(pool_name(source, name, len(pools)), registry.named(name), rows), rows.findings)
-        for name, rows in sorted(pools.items())
-    ]
+    pooled = []
+    for name, rows in sorted(pools.items()):
+        rows.header.setdefault("name", PurePath(source).stem)
+        pooled.append((assemble(pool_name(source, name, len(pools)), registry.named(name), rows), rows.findings))
     announce(source, sum(counter.redacted for counter in (*loads, *pools.values())))
     return [*pooled, *(alone for loaded in loads for alone in loaded.sources)]
 

@@ -16,7 +16,7 @@ from harness import BIN, REPEATS, WORK, Timing
 
 FILES = 100_000
 FIRST_MS = 1_781_000_000_000
-WORDS = ["parcel", "order", "refund", "late", "damaged", "invoice", "address", "change", "cancel", "missing", "warranty", "café", "size", "colour"]
+WORDS = ("parcel", "order", "refund", "late", "damaged", "invoice", "address", "cancel", "missing", "café", "size")
 
 # What a script would do to get the same columns. It checks nothing, redacts nothing and keeps no list of files.
 PLAIN_LOOP = """

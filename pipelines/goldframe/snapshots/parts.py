@@ -154,7 +154,8 @@ class _Writer:
         source = self._source(format)
         frames = assemble(source.origin, format, rows)
         self._note(format, rows)
-        source.header = frames.pop("sources").row(0, named=True)
+        # The settling of the source adds the models that its parts turn out to hold.
+        source.header = frames.pop("sources").row(0, named=True) | {"models": list(rows.header.get("models", ()))}
         first = (self._batch.first_position if format.pooled else 1) + sum(part.cases for part in source.parts)
         if frames["cases"].height:
             frames["cases"] = frames["cases"].with_columns(pl.col("position") + first - 1)

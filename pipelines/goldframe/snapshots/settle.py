@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from goldframe.findings import Finding
 from goldframe.formats.assemble import repeated_id
 from goldframe.snapshots import inventory as inventories
 from goldframe.snapshots.inventory import Inventory
@@ -85,7 +86,8 @@ class Settler:
         self._load_keys("cases", dict(enumerate(source.parts)))
         found = database.run("snapshot_clashes", merged_from=merged_from, are_attempts=draft.are_attempts).fetchall()
         if source.header["holds"] != "traces":
-            repeats = [(None, repeated_id(name, *row)) for row in database.run("snapshot_repeats").fetchall()]
+            finding = _ambiguous_id if draft.are_attempts else repeated_id
+            repeats = [(None, finding(name, *row)) for row in database.run("snapshot_repeats").fetchall()]
             source.findings = [*(noted for noted in source.findings if noted[1].rule != "duplicate-id"), *repeats]
         if not found:
             return {}
@@ -106,6 +108,12 @@ class Settler:
     def _edits(self, number: int, table: str) -> pl.DataFrame:
         query = "select row, new_case_id, new_attempt, is_dropped from edits where part = ? and table_name = ?"
         return pl.DataFrame(self.inventory.database.connection.sql(query, params=[number, table]))
+
+
+def _ambiguous_id(source: str, name: str, *_: object) -> Finding:
+    """Once attempts are merged, a case's position no longer tells its line."""
+    message = f"the id '{name}' is used for more than one input. Give each case its own."
+    return Finding("error", "duplicate-id", source, message, unreadable=True)
 
 
 def _merged_from(draft: Draft) -> int:

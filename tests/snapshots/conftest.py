@@ -1,0 +1,15 @@
+import pytest
+
+from goldframe.snapshots import inventory
+from goldframe.workers import Workers
+
+
+@pytest.fixture(autouse=True)
+def _in_one_process(monkeypatch):
+    """A helper process would not see the limits that these tests lower."""
+    monkeypatch.setattr(Workers, "start", lambda self: None)
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(inventory, "BATCH_FILES", 3)
