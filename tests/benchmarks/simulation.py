@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from harness import table
 
 from verdicts.synthetic import Setting
-from verdicts.trials import CASE_DROP, FLOOR_TOLERANCE, SUITE_DROP, on_frames, through_files
+from verdicts.trials import CASE_DROP, FLOOR_TOLERANCE, SUITE_DROP, compare_unchanged, on_frames, through_files
 
 SETTINGS = {
     "standard": Setting(),
@@ -48,23 +48,34 @@ def run(setting, is_filtered, trials, use_frames):
     return outcomes
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "settings", nargs="*", metavar="SETTING", help=f"default: all of {', '.join(SETTINGS)}".replace("%", "%%")
-    )
-    parser.add_argument("--trials", type=int, default=1000)
-    parser.add_argument("--frames", action="store_true")
-    options = parser.parse_args()
+def check_table(names, trials, use_frames):
     row = table(
-        f"{options.trials:,} trials a row, {'on frames' if options.frames else 'through files'} (± one standard error)",
+        f"check, {'on frames' if use_frames else 'through files'}: {trials:,} trials a row, ± one standard error",
         *("Setting", "`--min-score`", "False alarms", f"Drop of {SUITE_DROP} caught"),
         *(f"One case dropping {CASE_DROP:g} caught", f"Floor rule's false alarms, tolerance {FLOOR_TOLERANCE}"),
     )
-    for name in options.settings or SETTINGS:
+    for name in names:
         for is_filtered in (False, True):
-            outcomes = run(SETTINGS[name], is_filtered, options.trials, options.frames)
+            outcomes = run(SETTINGS[name], is_filtered, trials, use_frames)
             row(name, "yes" if is_filtered else "no", *map(rate, zip(*outcomes, strict=True)))
+
+
+def compare_table(trials):
+    row = table(f"compare, ten dimensions and no change: {trials:,} trials", "False alarms", "Any difference found")
+    row(*map(rate, zip(*map(compare_unchanged, range(trials)), strict=True)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", help="a setting's name, or `compare`; repeatable")
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--frames", action="store_true")
+    options = parser.parse_args()
+    wanted = options.only or [*SETTINGS, "compare"]
+    if names := [name for name in wanted if name != "compare"]:
+        check_table(names, options.trials, options.frames)
+    if "compare" in wanted:
+        compare_table(options.trials)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
 """Synthetic suites with known quality and noise, written as bench reports."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
 import numpy as np
+
+from support import write_json
 
 DIMENSIONS = ("visual_quality", "prompt_adherence", "text_rendering")
 
@@ -58,3 +61,13 @@ class Suite:
 
     def baseline(self, folder="."):
         return [self.write(Path(folder, f"run-{n}.json"), self.scores()) for n in range(self.setting.runs)]
+
+
+def write_scores(path, columns, metadata=()):
+    """A report of one model from `{dimension: a score for each case}`."""
+    rows = np.array(list(columns.values()), float).T.tolist()
+    items = [
+        {"prompt": f"case {n}", "metadata": labels, "results": {"m": {"scores": dict(zip(columns, row, strict=True))}}}
+        for n, (row, labels) in enumerate(zip_longest(rows, metadata))
+    ]
+    return write_json(path, {"eval_type": "bench", "items": items})

@@ -9,7 +9,7 @@ import polars as pl
 
 import goldframe
 from goldframe.verdicts import calibrated, calibration
-from verdicts.synthetic import DIMENSIONS, Suite
+from verdicts.synthetic import DIMENSIONS, Suite, write_scores
 
 SUITE_DROP = 0.15
 CASE_DROP = 2.0
@@ -60,6 +60,19 @@ def on_frames(seed, setting, is_filtered):
 
     runs = list(map(side_by_side, (suite.scores(), *_worse_runs(suite, np.flatnonzero(is_kept)))))
     return Alarms(*map(fails, runs), runs[0]["gain"].min() < -FLOOR_TOLERANCE)
+
+
+def compare_unchanged(seed):
+    """Whether `compare` fails two runs of one system on ten dimensions, and whether it finds any difference."""
+    random = np.random.default_rng(seed)
+    quality = random.normal(3.9, 0.5, 200) + random.normal(0, 0.3, (10, 200))
+    with tempfile.TemporaryDirectory() as folder:
+        runs = []
+        for name in ("before.json", "after.json"):
+            scores = (quality + random.normal(0, 0.25, quality.shape)).clip(1, 5).round(1)
+            runs.append(write_scores(Path(folder, name), {f"d{n}": row for n, row in enumerate(scores)}))
+        compared = goldframe.compare(*runs)
+    return not compared.passed, any(row.verdict != "unclear" for row in compared.dimensions)
 
 
 def _min_score(setting):

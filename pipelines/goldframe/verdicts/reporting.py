@@ -4,13 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from goldframe.reports.model import MAX_CASES, CaseRow, Dimension, Report, Score, Status
+from goldframe.reports.model import MAX_CASES, WORST_FIRST, CaseRow, Dimension, Report, Score, Status
 from goldframe.sql.database import Database
 from goldframe.verdicts.checked import Check, SuiteTest
 from goldframe.verdicts.compared import Comparison, Difference
 from goldframe.verdicts.judgement import Judgement
-
-_WORST_FIRST: tuple[Status, ...] = ("failed", "error", "warning", "skipped", "passed")
 
 
 def of_check(check: Check, database: Database) -> Report:
@@ -134,7 +132,7 @@ def _standings(scores: pl.DataFrame, gaps: pl.DataFrame, gap: Status) -> pl.Data
         .otherwise(pl.concat_str("status", "error", separator=": ", ignore_nulls=True)),
     )
     rows = pl.concat([scores.select("position", "status", "severity"), whole], how="diagonal")
-    ranked = rows.with_columns(pl.col("status").cast(pl.Enum(_WORST_FIRST)))
+    ranked = rows.with_columns(pl.col("status").cast(pl.Enum(WORST_FIRST)))
     cases = ranked.group_by("position").agg(pl.min("status"), pl.max("severity", "note"))
     return cases.sort("status", "severity", "position", descending=[False, True, False], nulls_last=True)
 
@@ -151,9 +149,8 @@ def _cases(
     for position, status, note in standings.select("position", "status", "note").iter_rows():
         case = details[position]
         own = [_score(row, case["reasons"] or {}, case["reasons_before"] or {}) for row in by_case.get(position, ())]
-        changes = ", ".join(_change(score) for score in own if score.status != "passed")
         outputs = {key: case[key] for key in ("output", "output_before", "seconds")}
-        cases.append(CaseRow(case["case_id"], status, case["text"], note or changes, own, **outputs))
+        cases.append(CaseRow(case["case_id"], status, case["text"], note or "", own, **outputs))
     return cases
 
 
@@ -161,9 +158,3 @@ def _score(row: dict[str, Any], reasons: dict[str, Any], reasons_before: dict[st
     name = row["dimension"]
     reason_before = reasons_before.get(name, {}).get("reason")
     return Score(name, row["after"], row["before"], row["status"], reason_before=reason_before, **reasons.get(name, {}))
-
-
-def _change(score: Score) -> str:
-    if score.after is None:
-        return f"{score.dimension} is unscored"
-    return f"{score.dimension} went from {score.before:.4g} to {score.after:.4g}"
