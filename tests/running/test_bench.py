@@ -107,7 +107,7 @@ def test_models_and_attempts_reach_the_report_and_the_standard_fields_hold_the_m
         ("set.json", '[{"image_url": "mug.jpg", "instruction": "add steam", "tags": ["edit"]}]'),
         ("set.json", '[{"query": "Why?", "response": "So.", "contexts": ["c"], "reference": "Because."}]'),
         ("set.json", '[{"input": "2+2", "output": "5", "expected": "4", "metadata": {"level": 1}}]'),
-        ("set.jsonl", '{"id": "item-001", "input": [{"role": "user", "content": "Hi"}], "target": "Hello"}\n'),
+        ("set.jsonl", '{"id": "q-17", "input": [{"role": "user", "content": "Hi"}], "target": "Hello"}\n'),
         ("set.csv", "question,answer\n007,Bond\n"),
     ],
 )

@@ -157,6 +157,12 @@ def test_a_function_defined_twice_is_not_silently_dropped(cli):
     assert "two evaluators named 'tone'" in cli(TEST).err
 
 
+def test_evaluators_made_in_a_loop_all_count(cli):
+    evaluators("for name in 'xy':\n  @evaluator(name=name)\n  def judge(name=name): return name == 'y'")
+    case("a", output=1)
+    assert {name: entry["verdict"] for name, entry in entries(cli(TEST)).items()} == {"x": "fail", "y": "pass"}
+
+
 def test_evaluators_may_come_from_a_neighbouring_module(cli):
     write(WORKFLOW / "tests/evals/common.py", "import goldframe\n@goldframe.evaluator\ndef shared(): return True")
     evaluators("from common import shared")

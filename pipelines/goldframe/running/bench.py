@@ -9,13 +9,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Unpack
 
-import goldframe
 from goldframe import files, jsontext, redaction, sources
 from goldframe.errors import OutputError, SourceError, UsageError, suggest
 from goldframe.formats.case import Case
 from goldframe.need import Need
 from goldframe.options import Destination, Reading, Source, Sources, listed
-from goldframe.outcome import counted
+from goldframe.outcome import Outcome, counted
 from goldframe.running import calls, resume
 from goldframe.running.bench_outcome import Bench, Problem, problems_of
 from goldframe.running.evaluators import Evaluator, PythonEvaluator, load_evaluators, unmatched_ground_truth
@@ -23,7 +22,7 @@ from goldframe.running.report import build_report, common_scale
 from goldframe.running.runner import Secrets, Trial, judge_trials, run_trials
 from goldframe.running.settings import bench_settings
 from goldframe.running.targets import open_target, timestamp
-from goldframe.tables import Header
+from goldframe.tables import Header, Tables
 
 log = logging.getLogger(__name__)
 
@@ -98,8 +97,13 @@ def bench(
         else:
             kept.discard()
     secrets.announce()
-    checks = {name: goldframe.check(dataset, path, model=name, **reading) for name in models if check_expected}
-    return Bench(path, report["summary"], problems, checks)
+    return Bench(path, report["summary"], problems, _checks(tables, path, models) if check_expected else {})
+
+
+def _checks(golden: Tables, report: str, models: Sequence[str]) -> dict[str, Outcome]:
+    from goldframe.verdicts.check import check_against
+
+    return {name: check_against(golden, report, model=name) for name in models}
 
 
 def _models(asked: Sequence[str], header: Header) -> list[str]:

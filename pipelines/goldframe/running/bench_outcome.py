@@ -47,8 +47,7 @@ class Bench(Outcome):
                 for each in self.problems[:_SHOWN]
             ]
             yield Grid(["Case", "Model", "Evaluator", "Error"], rows)
-        for model, check in self.checks.items():
-            yield Line(f"Expected scores: {model}", "title")
+        for check in self.checks.values():
             yield from check.describe()
         if self.problems:
             yield Line(f"Failed: {counted(len(self.problems), 'call')} gave no result; the report lists each.", "bad")

@@ -5,14 +5,14 @@ import importlib
 import inspect
 import json
 import logging
+import math
 import os
-import queue
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -183,29 +183,26 @@ def concurrently(
     """
     waiting = list(items)[::-1]
     running: dict[Future[Result], Item] = {}
-    finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
     stop: BaseException | None = None
-    deadline: float | None = None
-    while running or (waiting and not stop):
+    deadline = math.inf
+    while (running or (waiting and not stop)) and time.monotonic() < deadline:
         try:
             while waiting and not stop and len(running) < concurrency:
                 item = waiting.pop()
-                future = _in_thread(functools.partial(function, item))
-                running[future] = item
-                future.add_done_callback(finished.put)
-            future = finished.get(timeout=deadline and max(0, deadline - time.monotonic()))
-        except queue.Empty:
-            break
+                running[_in_thread(functools.partial(function, item))] = item
+            # Polars installs a handler under which Ctrl-C does not end a wait, so each wait is short.
+            finished = wait(running, 0.1, FIRST_COMPLETED).done
         except KeyboardInterrupt as interrupt:
-            if deadline:
+            if isinstance(stop, KeyboardInterrupt):
                 raise
             stop, deadline = interrupt, time.monotonic() + GRACE_SECONDS
             log.info("Waiting for %s under way. Press Ctrl-C again to stop now.", counted(len(running), "call"))
             continue
-        item = running.pop(future)
-        if error := future.exception():
-            stop = stop or error
-        else:
-            yield item, future.result()
+        for future in finished:
+            item = running.pop(future)
+            if error := future.exception():
+                stop = stop or error
+            else:
+                yield item, future.result()
     if stop:
         raise stop

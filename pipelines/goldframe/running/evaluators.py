@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, overload
@@ -62,6 +63,8 @@ class PythonEvaluator(Rules):
 
 Evaluator = SqlEvaluator | PythonEvaluator
 
+_declared: ContextVar[list[PythonEvaluator]] = ContextVar("declared")
+
 
 @overload
 def evaluator(function: Function, /) -> Function: ...
@@ -88,7 +91,8 @@ def evaluator(function: Callable[..., Any] | None = None, /, **settings: Any) ->
     fields = {**settings, "name": name, "function": function, "arguments": _arguments(function, name)}
     # A wrapper carries the mark, so that one function can serve under several names.
     marked = functools.update_wrapper(functools.partial(function), function)
-    vars(marked)["_evaluator"] = _checked(fields, PythonEvaluator, f"The evaluator '{name}'")
+    vars(marked)["_evaluator"] = mark = _checked(fields, PythonEvaluator, f"The evaluator '{name}'")
+    _declared.get([]).append(mark)
     return marked
 
 
@@ -155,9 +159,16 @@ def load_evaluators(paths: Sequence[Path], root: str = ".") -> list[Evaluator]:
 
 
 def _from_python(path: Path, root: str) -> list[Evaluator]:
-    values = vars(calls.load_file(path, root)).values()
-    marks = [inspect.getattr_static(value, "_evaluator", None) for value in values]
-    return [mark for mark in marks if isinstance(mark, PythonEvaluator)]
+    """Those that the file imports, and all that it defines: a loop may give several the same variable."""
+    declared: list[PythonEvaluator] = []
+    token = _declared.set(declared)
+    try:
+        module = calls.load_file(path, root)
+    finally:
+        _declared.reset(token)
+    own = [mark for mark in declared if getattr(mark.function, "__module__", None) == module.__name__]
+    marks = [inspect.getattr_static(value, "_evaluator", None) for value in vars(module).values()]
+    return [*(mark for mark in marks if isinstance(mark, PythonEvaluator) and mark not in own), *own]
 
 
 def _from_yaml(path: Path) -> list[Evaluator]:

@@ -1,8 +1,8 @@
 """Writes trials as a report: evalytic's bench format, with inputs, outputs and attempts added."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import count, groupby
 from typing import Any
 
 import goldframe
@@ -42,10 +42,12 @@ def _scale_of(scores: list[float], expected: list[float], declared: Scale | None
 def build_report(trials: Sequence[Trial], *, name: str, type: str, scale: Scale | None) -> Object:
     """The trials of a case must be together, and within them those of a model."""
     items = []
+    names = {trial.case.name for trial in trials}
     for position, (_, group) in enumerate(groupby(trials, lambda trial: id(trial.case)), 1):
         own = list(group)
         results = {model: _result(list(each), scale) for model, each in groupby(own, lambda trial: trial.model)}
-        items.append({**_item(own[0].case, position, type), "results": results})
+        item_id = own[0].case.name or _positional_id(position, names)
+        items.append({**_item(own[0].case, item_id, type), "results": results})
     models = list(dict.fromkeys(trial.model for trial in trials))
     dimensions = list(dict.fromkeys(name for trial in trials for name in trial.judgements))
     summary = {model: _summary([item["results"][model] for item in items], dimensions) for model in models}
@@ -67,17 +69,22 @@ def build_report(trials: Sequence[Trial], *, name: str, type: str, scale: Scale 
     }
 
 
-def _item(case: Case, position: int, type: str) -> Object:
+def _positional_id(position: int, taken: Container[str | None]) -> str:
+    """evaly wants an id on every item, and readers know that one of this form is made up."""
+    return next(made for width in count(3) if (made := f"item-{position:0{width}d}") not in taken)
+
+
+def _item(case: Case, item_id: str, type: str) -> Object:
     is_image = type in KINDS and KINDS[type].is_image and isinstance(case.input, dict)
     fields = {
-        "item_id": case.name or f"item-{position:03d}",
+        "item_id": item_id,
         **{key: case.input.get(key) for key in ("prompt", "image_url", "instruction") if is_image},
         **({} if is_image else {"prompt": case.text}),
         "ground_truth": case.ground_truth,
         "tags": case.tags,
         "metadata": case.metadata,
     }
-    return {key: value for key, value in fields.items() if value is not None} | {"name": case.name, "input": case.input}
+    return {key: value for key, value in fields.items() if value is not None} | {"input": case.input}
 
 
 def _result(trials: Sequence[Trial], scale: Scale | None) -> Object:

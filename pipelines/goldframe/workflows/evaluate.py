@@ -60,12 +60,12 @@ def evaluate_workflow(
         log.warning("%s holds no case. Make one with `goldframe workflow dataset generate`.", found.datasets)
     secrets = Secrets({"redact": redact, "no_redact": no_redact})
     trials = [Trial(_as_case(case), workflow, run=_cached_run(case) if cached else _refusal(case)) for case in cases]
-    inputs = [*dict.fromkeys(case.file for case in cases), *evaluators.files_in(found.evals)]
+    inputs = [*dict.fromkeys(case.file for case in cases), *map(str, evaluators.files_in(found.evals))]
     check_destinations(inputs, output=output, junit=junit, markdown=markdown, html=html)
     with ExitStack() as stack:
         if output is not None:
             stack.enter_context(files.locked(output))
-            files.check_output(output, _sealed({}), force=force)
+            files.check_output(output, None, force=force)
         judge, scales = _judging(found, trials, secrets, concurrency, timeout, catalog, stack)
         try:
             if not cached:
@@ -84,15 +84,12 @@ def evaluate_workflow(
             saved = _save(cases, trials) if save else 0
         if output is not None:
             report = build_report(trials, name=workflow, type="workflow", scale=common_scale(trials, scales, None))
-            files.write_output(output, _sealed(report), force=force)
+            document = jsontext.pretty({"content_hash": files.SEAL, **report})
+            files.write_output(output, files.sealed(document), force=force)
     secrets.announce()
     evaluation = Evaluation(workflow, list(map(case_result, trials)), saved, trials)
     write_reports(evaluation.as_report, inputs, junit=junit, markdown=markdown, html=html)
     return evaluation
-
-
-def _sealed(report: dict[str, Any]) -> bytes:
-    return files.sealed(jsontext.pretty({"content_hash": files.SEAL, **report}))
 
 
 def _chosen(workflow: Workflow, names: str | Sequence[str] | None) -> Sequence[WorkflowCase]:

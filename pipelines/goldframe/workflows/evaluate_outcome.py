@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from goldframe.outcome import Block, Line, Outcome, counted, shortened
-from goldframe.reports.model import CaseRow, Dimension, Report, Score, Status
+from goldframe.reports.model import WORST_FIRST, CaseRow, Dimension, Report, Score, Status
 from goldframe.running.judgement import Judgement
 from goldframe.running.runner import Trial
 
@@ -16,7 +16,6 @@ CaseResult = dict[str, Any]
 _NO_THRESHOLD = 'It gave a number, and has no threshold. Give it `interpret`, as in {"type": "number", "pass": 0.8}.'
 _TONES: dict[str, Any] = {"pass": "good", "partial": "warning", "fail": "bad"}
 _STATUSES: dict[str, Status] = {"fail": "failed", "partial": "warning", "pass": "passed"}
-_WORST_FIRST: tuple[Status, ...] = ("failed", "error", "warning", "passed")
 # With more cases than this, those that pass outright are counted and not listed.
 _LISTED = 100
 
@@ -89,7 +88,7 @@ class Evaluation(Outcome):
     def as_report(self) -> Report:
         from goldframe.reports.bins import distribution
 
-        rows = sorted(map(_row, self.trials, self.cases), key=lambda row: _WORST_FIRST.index(row.status))
+        rows = sorted(map(_row, self.trials, self.cases), key=lambda row: WORST_FIRST.index(row.status))
         scores: dict[str, list[Score]] = defaultdict(list)
         for score in (score for row in rows for score in row.scores):
             scores[score.dimension].append(score)
@@ -122,13 +121,12 @@ def _dotted(name: str, verdict: str) -> Line:
 
 def _row(trial: Trial, case: CaseResult) -> CaseRow:
     error = _error_of(trial)
-    faults = [f"{each['name']}: {each['verdict']}" for each in case["evaluators"] if each["verdict"] != "pass"]
     latency = trial.run and trial.run.latency_ms
     return CaseRow(
         trial.case.case_id,
         "error" if error else _STATUSES[case["verdict"]],
         text=trial.case.text,
-        note=error or ", ".join(faults),
+        note=error or "",
         scores=list(map(_score, trial.judgements.values())),
         output=trial.output,
         seconds=latency and latency / 1000,
@@ -147,5 +145,5 @@ def _score(judgement: Judgement) -> Score:
 
 def _dimension(name: str, scores: Sequence[Score]) -> Dimension:
     known = [score.after for score in scores if score.after is not None]
-    worst = min((score.status for score in scores), key=_WORST_FIRST.index)
+    worst = min((score.status for score in scores), key=WORST_FIRST.index)
     return Dimension(name, worst, len(known), sum(known) / len(known) if known else None)
