@@ -2,14 +2,17 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from goldframe import jsontext
 from goldframe.errors import UsageError
 from goldframe.options import Reading
 from goldframe.outcome import counted
+
+if TYPE_CHECKING:
+    import polars as pl
 
 log = logging.getLogger(__name__)
 
@@ -71,10 +74,11 @@ class Redactor:
             return value, paths
         return self._walk(value, path, False, paths), paths
 
-    def redact_each(self, **values: Any) -> tuple[Iterable[Any], list[str]]:
-        """Several values at the price of one. The keywords are the roots of the paths."""
-        clean, paths = self.redact(values)
-        return clean.values(), paths
+    def suspects(self, texts: "pl.Series") -> Sequence[int]:
+        """The indexes of the JSON texts that ``redact`` could change: the quick way through many small values."""
+        if self._patterns or not self._is_on:
+            return range(len(texts) if self._is_on else 0)
+        return texts.str.to_lowercase().str.contains_any(list(_HINTS)).arg_true().to_list()
 
     def _walk(self, value: Any, path: str, is_secret: bool, paths: list[str]) -> Any:
         if isinstance(value, dict):
@@ -89,7 +93,7 @@ class Redactor:
         return clean
 
     def _walk_members(self, members: dict[Any, Any], path: str, is_secret: bool, paths: list[str]) -> dict[Any, Any]:
-        clean = {}
+        clean: dict[Any, Any] = {}
         for key, value in members.items():
             name = self._scrubbed(key) if isinstance(key, str) and len(key) > 19 else key
             if name != key:

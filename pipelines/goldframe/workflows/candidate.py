@@ -1,5 +1,6 @@
 """A run or an input on its way to becoming a case."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -39,5 +40,5 @@ class Entry:
     reason: str | None = None
 
 
-def in_input(paths: list[str]) -> tuple[str, ...]:
+def in_input(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(path for path in paths if path.startswith("input"))

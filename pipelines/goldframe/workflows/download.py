@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from msgspec import UNSET
 
@@ -12,6 +12,7 @@ from goldframe import files, jsontext, progress, redaction
 from goldframe.errors import SourceError
 from goldframe.formats.output import trace as traces
 from goldframe.formats.output.case_file import date_of, moment
+from goldframe.formats.output.trace import Trace
 from goldframe.options import Reading
 from goldframe.running.calls import concurrently
 from goldframe.running.output_api import ApiError, ListedRun, OutputApi
@@ -29,18 +30,15 @@ def from_api(
     redactor = redaction.redactor(reading)
     logs = Path(os.path.realpath(environment().get("OUTPUT_TRACE_HOST_PATH") or base() / "logs"))
 
-    def fetch(run: ListedRun) -> Candidate | Entry:
-        name = str(run.workflow_id)
+    def fetch(run: ListedRun) -> Trace | Entry:
         if run.status == "running":
-            return Entry(name, "skipped", reason="the run has not finished.")
-        failure = None if run.status in ("completed", None) else f"the run ended as {run.status}"
-        if failure and not include_failed:
-            return Candidate(name, None, failure=failure)
+            return Entry(str(run.workflow_id), "skipped", reason="the run has not finished.")
+        if _failure(run) and not include_failed:
+            return _trace_of(run, None, UNSET, None)
         try:
-            candidate = _from_trace(api, run, logs) or _from_result(api, run)
+            return _from_trace(api, run, logs) or _from_result(api, run)
         except ApiError as error:
-            return Entry(name, "failed", reason=str(error))
-        return replace(candidate, output=UNSET, failure=candidate.failure or failure) if failure else candidate
+            return Entry(str(run.workflow_id), "failed", reason=str(error))
 
     with OutputApi.from_environment(catalog) as api:
         runs = _one_per_workflow_id(api.runs(workflow, limit))
@@ -49,9 +47,22 @@ def from_api(
             for run, item in concurrently(fetch, runs, concurrency):
                 fetched[run] = item
                 advance(1)
-    cleaned = [_redacted(fetched[run], redactor) for run in runs]
-    redaction.announce("the downloaded runs", sum(count for _, count in cleaned))
-    return [item for item, _ in cleaned]
+    count = sum(item.redact(redactor) for item in fetched.values() if isinstance(item, Trace))
+    redaction.announce("the downloaded runs", count)
+    return [item if isinstance(item := fetched[run], Entry) else _candidate(run, item) for run in runs]
+
+
+def _failure(run: ListedRun) -> str | None:
+    return None if run.status in ("completed", None) else f"the run ended as {run.status}"
+
+
+def _candidate(run: ListedRun, trace: Trace) -> Candidate:
+    failure = trace.error or _failure(run)
+    date = date_of(trace.started_ms and trace.started_ms + (trace.latency_ms or 0))
+    output = UNSET if failure else trace.output
+    return Candidate(
+        str(run.workflow_id), trace.input, output, trace.latency_ms, date, failure, in_input(trace.redacted)
+    )
 
 
 def _one_per_workflow_id(runs: Iterable[ListedRun]) -> list[ListedRun]:
@@ -64,7 +75,7 @@ def _one_per_workflow_id(runs: Iterable[ListedRun]) -> list[ListedRun]:
     return [run for name, run in chosen.items() if name.strip()]
 
 
-def _from_trace(api: OutputApi, run: ListedRun, logs: Path) -> Candidate | None:
+def _from_trace(api: OutputApi, run: ListedRun, logs: Path) -> Trace | None:
     name = str(run.workflow_id)
     try:
         log = api.trace(name, run.run_id)
@@ -77,8 +88,7 @@ def _from_trace(api: OutputApi, run: ListedRun, logs: Path) -> Candidate | None:
         trace = traces.parse(data, name)
         # A local file is also written while a run goes on, and may have stayed so, or be another run's.
         if log.data or (trace.ending != "unfinished" and trace.run_id in (run.run_id, name)):
-            ended = trace.started_ms and trace.started_ms + (trace.latency_ms or 0)
-            return Candidate(name, trace.input, trace.output, trace.latency_ms, date_of(ended), trace.error)
+            return trace
     return None
 
 
@@ -91,21 +101,12 @@ def _local(named: str | None, logs: Path) -> files.Buffer:
     raise SourceError(f"The trace is not in {logs}.")
 
 
-def _from_result(api: OutputApi, run: ListedRun) -> Candidate:
-    name = str(run.workflow_id)
-    result = api.result(name, run.run_id)
-    start, end = moment(run.started_at), moment(run.completed_at)
-    latency = (end - start).total_seconds() * 1000 if start and end else None
-    date = date_of(end.timestamp() * 1000 if end else None)
-    return Candidate(name, result.input, UNSET if result.failure else result.output, latency, date, result.failure)
+def _from_result(api: OutputApi, run: ListedRun) -> Trace:
+    result = api.result(str(run.workflow_id), run.run_id)
+    return _trace_of(run, result.input, result.output, result.failure)
 
 
-def _redacted(item: Candidate | Entry, redactor: redaction.Redactor) -> tuple[Candidate | Entry, int]:
-    if isinstance(item, Entry):
-        return item, 0
-    has_output = item.output is not UNSET
-    (input, output, failure), paths = redactor.redact_each(
-        input=item.input, output=item.output if has_output else None, error=item.failure
-    )
-    output = output if has_output else UNSET
-    return replace(item, input=input, output=output, failure=failure, redacted=in_input(paths)), len(paths)
+def _trace_of(run: ListedRun, input: Any, output: Any, error: str | None) -> Trace:
+    start, end = (when and when.timestamp() * 1000 for when in map(moment, (run.started_at, run.completed_at)))
+    latency = end - start if start and end else None
+    return Trace(run.run_id, run.workflow_type, run.status or "completed", input, output, error, start, latency)

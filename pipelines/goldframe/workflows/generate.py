@@ -1,7 +1,7 @@
 """``workflow dataset generate``."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -116,7 +116,7 @@ def generate_cases(
     return Generation(workflow, _saved(items, place, shape, force, include_failed), why_none)
 
 
-def _check_usage(origins: dict[str, object], options: dict[str, Any]) -> None:
+def _check_usage(origins: Mapping[str, object], options: Mapping[str, Any]) -> None:
     chosen = [origin for origin, value in origins.items() if value is not None]
     if len(chosen) != 1:
         found = f", not {' and '.join(chosen)}" if chosen else ""

@@ -67,7 +67,7 @@ def _checker(schema: Any, name: str) -> Check:
 
     if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
         raise SourceError(f"{name}: a JSON Schema is an object, whose `$schema`, if it has one, is text.")
-    dialect = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+    dialect: Any = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
     try:
         dialect.check_schema(schema, format_checker=None)
     except (jsonschema.SchemaError, RecursionError) as error:

@@ -28,7 +28,6 @@ def from_traces(
         if header.holds != "traces":
             raise SourceError(f"{header.source} holds {header.holds} ({header.format}), and --trace takes traces.")
     is_one_file = len(paths := listed(sources)) == 1 and os.path.isfile(paths[0])  # noqa: PTH113
-    names = set()
     with Database(tables.parts) as database:
         select_cases(database, where, order_by=order_by)
         cursor = database.run("trace_cases")
@@ -36,13 +35,8 @@ def from_traces(
         for values in iter(cursor.fetchone, None):
             row = dict(zip(columns, values, strict=True))
             candidate = _candidate(row)
-            # Several runs may have one workflow id. The first that gave a result takes it.
-            if candidate.name in names or (candidate.failure and candidate.name != row["case_id"]):
-                candidate = replace(candidate, name=row["case_id"])
-            if not candidate.failure:
-                names.add(candidate.name)
             if row["format"] != traces.FORMAT.name:
-                yield replace(candidate, input=candidate.input and as_input(candidate.input)), None
+                yield replace(candidate, input=None if candidate.input is None else as_input(candidate.input)), None
                 continue
             # Output names the case of one file after the file, and a downloaded one after the workflow id.
             name, other = candidate.name, trace.file_stem(row["file"])

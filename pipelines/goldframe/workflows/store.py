@@ -66,7 +66,7 @@ def _case_files(folder: Path) -> list[str]:
 
 def _read_on_all_cores(paths: Sequence[str]) -> list[CaseFile]:
     chunks = [paths[start : start + _CHUNK] for start in range(0, len(paths), _CHUNK)]
-    with Workers() as workers, progress.track("Reading cases", len(paths)) as advance:
+    with Workers(preload=__name__) as workers, progress.track("Reading cases", len(paths)) as advance:
         if len(paths) >= MANY_FILES:
             workers.start()
         return [file for part in workers.map(_read_files, chunks, lambda chunk: advance(len(chunk))) for file in part]

@@ -8,13 +8,15 @@ from typing import Any
 
 import msgspec
 import yaml
-from yaml.cyaml import CEmitter
+from yaml._yaml import CEmitter
 
 from goldframe import jsontext
 from goldframe.errors import OutputError
 from goldframe.yamltext.events import stand_ins
-from goldframe.yamltext.loading import MAX_DEPTH
 from goldframe.yamltext.scalars import NUMBER_STARTS, as_key
+
+# js-yaml's limit of 100 levels counts the document and the innermost scalar too.
+MAX_WRITTEN_DEPTH = 98
 
 _RESERVED = {"", "~", "null", "true", "false", "y", "n", "yes", "no", "on", "off", "=", "<<"}
 _BREAKS_IN_YAML_1_1 = re.compile("[\r\x85\u2028\u2029]")
@@ -53,8 +55,8 @@ def _emit(value: Any, emit: Callable[[Any], None], emit_text: Callable[[str], No
         emit_text(str(value))
     elif value is None or isinstance(value, int | float):
         emit(yaml.ScalarEvent(None, None, (True, False), _spelt(value)))
-    elif depth >= MAX_DEPTH:
-        raise OutputError(f"A value nested more than {MAX_DEPTH} levels deep cannot be written as YAML. Write JSON.")
+    elif depth >= MAX_WRITTEN_DEPTH:
+        raise OutputError(f"A value nested more than {MAX_WRITTEN_DEPTH} levels deep cannot be written as YAML.")
     elif isinstance(value, dict):
         emit(yaml.MappingStartEvent(None, None, True, flow_style=flow))
         for key, member in value.items():

@@ -137,7 +137,8 @@ class _Edit:
 
     def applied(self) -> str:
         newline = "\r\n" if self.text.startswith("\r\n", line_end(self.text, 0)) else "\n"
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for start, end, new in sorted(self.splices, key=lambda splice: splice[0]):
             if start >= done:  # Otherwise it is an alias inside a value that was replaced.
                 opening = "\n" if start == len(self.text) and parts and parts[-1].endswith("\n") else ""

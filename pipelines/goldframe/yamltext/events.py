@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from yaml import ScalarEvent
-from yaml.cyaml import CParser
+from yaml._yaml import CParser
 
 log = logging.getLogger(__name__)
 

@@ -30,6 +30,7 @@ _ADVICE = {
     "tab character": "Indent with spaces.",
     "unknown escape": "Put text with backslashes in single quotes.",
     "end of stream": "Close the quote.",
+    "nesting depth": f"Nothing may be nested more than {MAX_DEPTH} levels deep.",
 }
 
 

@@ -1,7 +1,6 @@
 """What one trace of the Output framework says of its run."""
 
 import re
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,6 +9,7 @@ from msgspec import UNSET
 from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.files import Buffer
+from goldframe.redaction import Redactor
 
 _STAMP = re.compile(r"\d{4}(?:-\d\d){5}-\d{3}Z_(?=.)")
 _WRAPPER_VERSION = "__output_workflow_wrapper_version"
@@ -79,6 +79,15 @@ class Trace(msgspec.Struct, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     unpriced_calls: int = 0
+    redacted: tuple[str, ...] = ()
+
+    def redact(self, redactor: Redactor) -> int:
+        """Takes the secrets out, and gives their number."""
+        output = None if self.output is UNSET else self.output
+        clean, paths = redactor.redact({"input": self.input, "output": output, "error": self.error})
+        self.input, self.error, self.redacted = clean["input"], clean["error"], tuple(paths)
+        self.output = UNSET if self.output is UNSET else clean["output"]
+        return len(paths)
 
 
 _NOTHING = _Attributes()
@@ -145,9 +154,11 @@ def _add_up(nodes: list[_Node], trace: Trace, steps: set[object]) -> None:
 
 
 def _add_generation(node: _Node, trace: Trace) -> None:
-    attributes, reply = node.attributes or _NOTHING, _Reply()
-    with suppress(msgspec.ValidationError):  # The reply of a stream or an agent has another shape.
+    attributes = node.attributes or _NOTHING
+    try:
         reply = _decode_reply(node.output)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        reply = _Reply()  # That of a failed call or a stream has another shape.
     if (cost := _price(attributes, reply)) is None:
         trace.unpriced_calls += 1
     else:

@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given
+
+from goldframe import UsageError
+from goldframe.redaction import MARK, redactor, unfilled
+from yaml_values import values
+
+redact = redactor({}).redact
+
+# Put together here, so that no scanner takes this file for a leak.
+API_KEY = "sk-" + "proj-Ab3" * 4
+JWT = ".".join(["eyJ" + "hbGciOiJIUzI1NiJ9", "eyJ" + "zdWIiOiIxIn0", "c2lnbmF0dXJlLXg"])
+PEM = "-----BEGIN RSA {0}-----\nMIIEow+/x\nAb==\n-----END RSA {0}-----".format("PRIVATE KEY")
+
+
+@pytest.mark.parametrize(
+    "key",
+    "clientSecret x-api-key X-API-KEY apikey authorization Proxy-Authorization token accessToken GITHUB_TOKEN "  # noqa: SIM905
+    "refresh_token db_password passwd credentials privateKey aws_access_key_id secret_key Set-Cookie apiKeys".split(),
+)
+def test_a_secret_is_known_by_its_key_in_any_spelling(key):
+    value = {"a": [{key: "x"}, {key: 1234}, {key: {"b": ["y", True, None]}}]}
+    clean = {"a": [{key: MARK}, {key: MARK}, {key: {"b": [MARK, True, None]}}]}
+    assert redact(value, "input") == (clean, [f"input.a[0].{key}", f"input.a[1].{key}", f"input.a[2].{key}.b[0]"])
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("Use {} today.", API_KEY),
+        ("line\\n{}", API_KEY),
+        ("id {}", "AKIA" + "IOSFODNN7EXAMPLE"),
+        ("{}", "ghp_" + "a1" * 18),
+        ("session={};", JWT),
+        ("curl -H 'Authorization: Bearer {}' x", "abcDEF123.456-ghi_789"),
+        ("Authorization: Basic {}", "dXNlcjpwYXNz"),
+        ("key:\n{}\nend", PEM),
+        ("postgres://app:{}@db.test:5432/x", "p@ss:word"),
+        ("https://x.test/?q=1&api_key={}&page=2", "abc"),
+        ('{{"user": "a", "password": "{}"}}', "correct horse"),
+        ("DB_PASSWORD={}\nPORT=1", "hunter"),
+    ],
+)
+def test_a_secret_is_known_by_its_look(text, secret):
+    assert redact(text.format(secret), "output") == (text.format(MARK), ["output"])
+
+
+def test_every_kind_in_one_string_goes():
+    assert redact(f"{API_KEY} and {JWT}, then {API_KEY}")[0] == f"{MARK} and {MARK}, then {MARK}"
+
+
+def test_secrets_in_pairs_and_as_keys_go():
+    clean, paths = redact({"headers": [{"name": "x-api-key", "value": "x"}], API_KEY: 1})
+    assert clean == {"headers": [{"name": "x-api-key", "value": MARK}], f"{MARK} 2": 1}
+    assert API_KEY not in str(paths)
+
+
+def test_ordinary_data_survives():
+    value = {
+        **dict.fromkeys(("max_tokens", "inputTokens", "token_count", "password_length", "costPerToken"), 12),
+        **dict.fromkeys(("nextPageToken", "author", "secretary", "key", "keywords", "sort_key", "token_type"), "x"),
+        "logprobs": [{"token": "The", "logprob": -0.1}],
+        "tokens": ["a", "b"],
+        "texts": [
+            "my-task-management-for-remote-teams",
+            "sk-learn-tutorial-for-beginners-2026",
+            "task-0197a1b2-0000-7000-8000-000000000001",
+            "The bearer responsibilities are few. Forgot your password: click here.",
+            "https://x.test:8080/a?mail=a@b.test&pageToken=abc123456",
+            "client = Client(api_key=os.environ['KEY'], token=token)",
+        ],
+    }
+    assert redact(value) == (value, [])
+
+
+@given(values)
+def test_redacting_twice_changes_nothing_more(value):
+    clean, _ = redact({"v": value, "secret": value, "t": f"password='{API_KEY}' {value}"})
+    assert redact(clean) == (clean, [])
+
+
+def test_patterns_can_be_added_and_redaction_turned_off():
+    value = {"note": "call 555-0100", "token": "x"}
+    assert redactor({"redact": [r"\d{3}-\d{4}", "z*"]}).redact(value)[0] == {"note": f"call {MARK}", "token": MARK}
+    assert redactor({"no_redact": True}).redact(value) == (value, [])
+    with pytest.raises(UsageError, match="no regular expression"):
+        redactor({"redact": ["("]})
+
+
+def test_unfilled_names_the_marks_that_are_left():
+    assert unfilled({"a": [f"x {MARK}", "filled"], "b": {"c": MARK}}) == ["input.a[0]", "input.b.c"]
