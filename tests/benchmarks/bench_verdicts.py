@@ -10,7 +10,7 @@ VERDICT = (0, 1)
 
 
 def golden_set(name, *reports):
-    command = [BIN / "goldframe", "dataset", "from-bench", *reports, "--model", "model-0", "-o"]
+    command = [BIN / "goldframe", "dataset", "from-bench", *reports, "--model", "model-01", "-o"]
     return made(name, lambda path: subprocess.run([*command, path], check=True, stdout=subprocess.DEVNULL))
 
 
@@ -21,7 +21,7 @@ def main():
     jobs = {
         "check, floor rule": ("check", golden_set(f"floor-{ITEMS}.json", before), after),
         "check, calibrated": ("check", golden_set(f"calibrated-{ITEMS}.json", before, after), after),
-        "compare": ("compare", before, after, "--model", "model-0"),
+        "compare": ("compare", before, after, "--model", "model-01"),
     }
     for job, arguments in jobs.items():
         row(job, goldframe(*arguments, "--json", codes=VERDICT), "evaly gate --baseline", gate, "4x")
@@ -30,7 +30,7 @@ def main():
     row = versus("Verdicts on 50 items")
     checked = goldframe("check", golden_set("floor-50.json", before), after, codes=VERDICT)
     row("check", checked, "its imports", python(IMPORTS), "0.77x")
-    compared = goldframe("compare", before, after, "--model", "model-0", codes=VERDICT)
+    compared = goldframe("compare", before, after, "--model", "model-01", codes=VERDICT)
     row("compare", compared, "its imports", python(f"{IMPORTS}; import scipy.special"), "0.77x")
 
 

@@ -95,7 +95,7 @@ def test_a_dimension_without_noise_is_held_to_the_floor_rule():
     assert goldframe.check("golden.json", run("same.json", (3.5, 3.1))).passed
     checked = goldframe.check("golden.json", run("worse.json", (3.5, 3.1), exact=4.99))
     assert (checked.rule, [(v.text, v.dimension) for v in checked.violations]) == ("calibrated", [("case 1", "exact")])
-    assert any(note.endswith("no noise there: exact.") for note in checked.notes())
+    assert any(note.endswith("no noise was measured there: exact.") for note in checked.notes())
 
 
 def test_runs_that_are_all_alike_give_the_floor_rule_throughout():
@@ -103,6 +103,11 @@ def test_runs_that_are_all_alike_give_the_floor_rule_throughout():
     goldframe.from_bench(runs, "golden.json")
     assert goldframe.check("golden.json", "a.json").passed
     assert not goldframe.check("golden.json", report("worse.json", {"m": {"a": {"q": 4.0}}})).passed
+
+
+def test_a_single_repeat_excuses_no_drop():
+    goldframe.from_bench([report(f"{q}.json", {"m": {"a": {"q": q}}}) for q in (4.0, 4.2)], "golden.json")
+    assert not goldframe.check("golden.json", report("worse.json", {"m": {"a": {"q": 1.0}}})).passed
 
 
 def test_a_shift_that_the_baseline_runs_showed_is_allowed_for():

@@ -131,6 +131,7 @@ def test_two_models_of_one_report(cli):
         ("run.json other.json", "share no case"),
         ("run.json renamed.json", "share no dimension"),
         ("run.json scaled.json", "cannot be compared"),
+        ("run.json huge.json", "too large for statistics"),
         ("run.json", "Name a second run"),
         ("two.json two.json", "Choose one with --model or --baseline-model: m, n"),
         ("run.json run.json --dimension qualty", "Did you mean 'quality'?"),
@@ -142,6 +143,7 @@ def test_two_models_of_one_report(cli):
 )
 def test_a_mistake_is_named(cli, line, complaint):
     write_scores("run.json", {"quality": [1, 2]}, [{"doc": "x"}] * 2)
+    write_scores("huge.json", {"quality": [1e200, -1e308]})
     write_scores("renamed.json", {"a": [1, 2], "b": [1, 2]})
     write_json("scaled.json", {**read_json("run.json"), "scale": [0, 1]})
     report("other.json", {"m": {"another": {"quality": 1}}})

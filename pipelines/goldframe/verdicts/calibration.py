@@ -8,6 +8,7 @@ import polars as pl
 
 from goldframe.errors import SourceError
 from goldframe.verdicts import noise
+from goldframe.verdicts.runs import refuse_huge
 
 _Number = Annotated[float, msgspec.Meta(gt=-1e150, lt=1e150)]
 _Size = Annotated[float, msgspec.Meta(ge=0, lt=1e150)]
@@ -47,6 +48,7 @@ class Calibration(msgspec.Struct):
 
 def calibrate(observations: pl.DataFrame) -> dict[str, Any]:
     """Takes every score of every run, filtered out or not: ``case_id, input_hash, run, dimension, score, kept``."""
+    refuse_huge(observations["score"])
     names = observations["dimension"].unique().sort().to_list()
     axes = [observations[axis].rank("dense").to_numpy() - 1 for axis in ("case_id", "run", "dimension")]
     scores = np.full([axis.max() + 1 for axis in axes], np.nan)

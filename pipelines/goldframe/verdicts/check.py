@@ -77,6 +77,7 @@ def _judge(database: Database, golden: Tables, results: Tables, model: str | Non
     database.run("sides", model=model, human_scores=_prefers_human(golden), lower_is_better=lower)
     scale_max = 1.0 if results.header.scale_max == 1 else golden.header.scale_max
     scores = database.frame("check", scale_max=scale_max).with_columns(allowed=pl.lit(float(limits.tolerance)))
+    runs.refuse_huge(scores["before"], scores["after"])
     tests: list[SuiteTest] = []
     if rule == "calibrated":
         from goldframe.verdicts import calibrated, calibration

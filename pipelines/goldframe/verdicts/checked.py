@@ -147,7 +147,7 @@ class Check(Judgement):
     def _calibration_notes(self) -> Iterator[str]:
         scored = set(self.scores.drop_nulls("after")["dimension"].unique())
         if exact := sorted(scored - {test.dimension for test in self.dimensions}):
-            yield f"Held to the floor rule, since the baseline runs showed no noise there: {', '.join(exact)}."
+            yield f"Held to the floor rule, since no noise was measured there: {', '.join(exact)}."
         if drifting := dict.fromkeys(test.dimension for test in self.dimensions if test.drift):
             yield f"The baseline runs differ as wholes in {', '.join(drifting)}, and a like shift is allowed for."
         if self.dimensions:

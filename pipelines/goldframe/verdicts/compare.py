@@ -1,13 +1,12 @@
 """``goldframe compare``: two runs, paired by case."""
 
-import os
 from collections.abc import Sequence
 from typing import Unpack
 
 import polars as pl
 
 from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.options import Destination, Reading, Source
+from goldframe.options import Destination, Reading, Source, listed
 from goldframe.reports.write import check_destinations, write_reports
 from goldframe.sql.database import Database
 from goldframe.tables import Tables
@@ -42,7 +41,7 @@ def compare(
     baseline_model, candidate_model = baseline_model or model, candidate_model or model
     if candidate is None and (not (baseline_model and candidate_model) or baseline_model == candidate_model):
         raise UsageError("Name a second run, or two models of this one with --baseline-model and --candidate-model.")
-    inputs = list(dict.fromkeys(map(os.fspath, (baseline, candidate or baseline))))
+    inputs = list(dict.fromkeys(listed([baseline, candidate or baseline])))
     is_detailed = bool(check_destinations(inputs, junit=junit, markdown=markdown, html=html))
     parts = [
         *runs.SCORES,
@@ -61,6 +60,8 @@ def compare(
         coverage = Coverage.of(database, 1.0 if allow_missing else max_missing, all_required=False)
         _require_overlap(coverage, old, new)
         _group_cases(database, cluster, by)
+        scores = database.frame("compare_scores")
+        runs.refuse_huge(scores["before"], scores["after"])
         sums = database.rows("compare")
         whole, slices = (
             differences(family, alpha=alpha, margin=margin, is_clustered=bool(cluster))
@@ -69,7 +70,7 @@ def compare(
         if cluster and any(row.clusters == 1 for row in whole):
             raise UsageError(f"--cluster {cluster} puts every case in one cluster, which leaves nothing to test.")
         outcome = Comparison(
-            scores=_ranked(database.frame("compare_scores"), whole, has_one_scale=old.header.scale is not None),
+            scores=_ranked(scores, whole, has_one_scale=old.header.scale is not None),
             coverage=coverage,
             baseline=old.header.source,
             candidate=new.header.source,
@@ -122,9 +123,8 @@ def _names(names: Sequence[str] | None) -> list[str]:
 def _choose_dimensions(database: Database, old: Tables, model: str, selected: list[str], lower: list[str]) -> None:
     known = [name for (name,) in database.run("reference_run", model=model, dimensions=selected or None).fetchall()]
     if not known:
-        raise SourceError(
-            f"{old.header.source} has no scores for {model}. To hold a run to a golden set, use `goldframe check`."
-        )
+        advice = "Name a run that was scored; for a golden set, use `goldframe check`."
+        raise SourceError(f"{old.header.source} has no scores for {model}. {advice}")
     for name in (*selected, *lower):
         if name not in known:
             raise UsageError(f"{old.header.source} has no dimension '{name}'. {suggest(name, known)}")

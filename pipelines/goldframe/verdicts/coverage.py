@@ -81,10 +81,10 @@ class Coverage:
             yield f"Not checked: {counted(count, 'new case')}, absent from {reference}."
 
     def describe(self) -> Iterator[Block]:
-        for title, rows in (("Missing or unscored", self.lacking), ("New", self._rows("new"))):
+        for title, rows, shown in (("Missing or unscored", self.lacking, SHOWN), ("New", self._rows("new"), 5)):
             cells = [
                 (label(row), shortened(": ".join(filter(None, (row["status"], row["dimension"] or row["error"])))))
-                for row in rows.head(SHOWN).iter_rows(named=True)
+                for row in rows.head(shown).iter_rows(named=True)
             ]
             yield from listing(title, ("Case", "Status"), cells, rows.height)
 

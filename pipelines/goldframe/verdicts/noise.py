@@ -60,7 +60,8 @@ def estimate(scores: Floats, is_overall: NDArray[np.bool_]) -> Noise:
     repeats = np.maximum(counts - 1, 0)
     df = repeats.sum(axis=0)
     sd = np.sqrt(_divided((errors**2).sum(axis=(0, 1)), df))
-    sd[sd < 1e-9] = 0
+    # A single repeat says so little that it would excuse any drop.
+    sd[(sd < 1e-9) | (df < 2)] = 0
     standard = _divided(errors, sd)
     correlation = _correlation(standard)
 
@@ -86,7 +87,8 @@ def estimate(scores: Floats, is_overall: NDArray[np.bool_]) -> Noise:
 
 def _divided(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
     out = np.full(np.broadcast_shapes(top.shape, bottom.shape), otherwise)
-    return np.divide(top, bottom, out=out, where=bottom > 0)
+    np.divide(top, bottom, out=out, where=bottom > 0)
+    return out
 
 
 def _correlation(errors: Floats) -> Floats:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import polars as pl
+
 from goldframe import sources
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.need import Need
@@ -20,6 +22,7 @@ ALPHA = 0.05
 CASES = ("cases.case_id", "cases.text")
 SCORES = (*CASES, "results.overall", "results.error", "scores.is_metric")
 DETAILS = ("results.output", "results.latency_ms", "scores.reason", "scores.verdict")
+_MAX_SCORE = 1e50
 
 
 def read_results(source: Source, parts: Sequence[str], models: Sequence[str | None], reading: Reading) -> Tables:
@@ -78,6 +81,12 @@ def paired(old: Tables, new: Tables) -> Iterator[Database]:
                 ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else ""),
             )
         yield database
+
+
+def refuse_huge(*scores: pl.Series) -> None:
+    """The squares of larger scores would overflow."""
+    if any((column.abs() > _MAX_SCORE).any() for column in scores):
+        raise SourceError(f"A score is beyond ±{_MAX_SCORE:g}, too large for statistics. Scale the scores down.")
 
 
 def check_limits(*, alpha: float, max_missing: float, **drops: float) -> None:
