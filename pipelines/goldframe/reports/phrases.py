@@ -62,9 +62,16 @@ def name(case: CaseRow) -> str:
     return case.text if case.text and _HASH.fullmatch(case.case_id) else case.case_id
 
 
+def result(of: Score) -> str:
+    """The number, the evaluator's word, or both where the word does not give the number away."""
+    if of.verdict is None or of.before is not None:
+        return score(of.after)
+    return of.verdict if of.after in (None, 0, 0.5, 1) else f"{of.verdict} {score(of.after)}"
+
+
 def movement(of: Score) -> str:
     before = "" if of.before is None else f"{score(of.before)} → "
-    return f"{of.dimension} {before}{of.verdict or score(of.after)}"
+    return f"{of.dimension} {before}{result(of)}"
 
 
 def faults(case: CaseRow) -> list[Score]:

@@ -63,7 +63,7 @@ function folded(text) {
 // Cells without a number go last in either direction.
 function compare(first, second, direction) {
   const [a, b] = [first.dataset.key, second.dataset.key];
-  if (a === undefined) return direction * collator.compare(first.textContent, second.textContent);
+  if (a === undefined) return direction * collator.compare(first.textContent.trim(), second.textContent.trim());
   if (a === "" || b === "") return (a === "") - (b === "");
   return direction * (a - b);
 }
