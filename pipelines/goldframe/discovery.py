@@ -21,7 +21,12 @@ log = logging.getLogger(__name__)
 File = tuple[str, int, int]
 
 _DATED_FOLDER = re.compile(r"(?:^|/)(20\d\d)(?:/([01]\d)(?:/([0-3]\d))?)?$")
-_DATED_FILE = re.compile(r"(?:^|/)(20\d\d)/([01]\d)/([0-3]\d)/|(20\d\d)-([01]\d)-([0-3]\d)(?!\d)")
+# The date that opens a file's name; else the last dated folder; else the last date anywhere.
+_DATED_FILE = re.compile(
+    r"(?:.*/)?(20\d\d)-([01]\d)-([0-3]\d)[^/]*$"
+    r"|(?:.*/)?(20\d\d)/([01]\d)/([0-3]\d)/"
+    r"|.*(20\d\d)-([01]\d)-([0-3]\d)(?!\d)"
+)
 _NOT_DATA = r"(?:readme|licen[cs]e|notice|changelog|requirements)\.txt|(?:package|package-lock|tsconfig)\.json"
 
 _Pattern = tuple[str, ...]
@@ -40,7 +45,7 @@ class Days:
         return self.since[: len(text)] <= text <= self.until[: len(text)]
 
     def hold_file(self, path: str) -> bool:
-        if not (dated := _DATED_FILE.search(path)):
+        if not (dated := _DATED_FILE.match(path)):
             raise SourceError(
                 f"{path}: --since and --until go by the date in a path, as in 2026/06/09/ or 2026-06-09, "
                 "and this one has none. Name the dated folders alone."

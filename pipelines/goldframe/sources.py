@@ -61,7 +61,7 @@ def read_leniently(sources: Sources, need: Need, reading: Reading) -> Tables:
     with Workers() as workers:
         for source in discovery.names_of(sources):
             if is_snapshot(source):
-                loaded.append(open_snapshot(source))
+                loaded.append(open_snapshot(source, reading))
                 continue
             found = discovery.walk(source, skipping=rejects_of(reading), on_many=workers.start)
             if new := sorted(file for file in found if file[0] not in seen):

@@ -87,7 +87,10 @@ class Workers:
         self._is_started = True
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         for _ in range(min(cores - 1, _MOST_HELPERS)):
-            helper = _Helper()
+            try:
+                helper = _Helper()
+            except OSError:
+                return
             self._helpers[helper] = threading.Thread(target=self._feed, args=(helper,), daemon=True)
             self._helpers[helper].start()
 
@@ -227,9 +230,12 @@ def serve() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    while True:
-        pickle.dump(_answered(*tasks.get()), replies)
-        replies.flush()
+    try:
+        while True:
+            pickle.dump(_answered(*tasks.get()), replies)
+            replies.flush()
+    finally:
+        os._exit(1)  # The parent does the task itself, and so meets the same fault with a traceback.
 
 
 def _prepare(module: str) -> None:

@@ -159,6 +159,25 @@ def many_files():
             shutil.rmtree(WORK / "million-snapshot", ignore_errors=True)
 
 
+def long_files():
+    row = harness.table("One long JSON Lines file to a snapshot", "Rows", "MB", "Time", "Peak MB")
+
+    def writer(count):
+        def make(path):
+            chance = random.Random(count)
+            with path.open("w", encoding="utf-8") as file:
+                for number in range(count):
+                    question, answer = (" ".join(chance.choices(WORDS, k=k)) for k in (12, 20))
+                    print(json.dumps({"id": f"case-{number}", "input": question, "answer": answer}), file=file)
+
+        return make
+
+    for count in (300_000, 3_000_000):
+        source = harness.made(f"rows-{count}.jsonl", writer(count))
+        run = first_snapshot(source, "rows-snapshot", repeats=1)
+        row(f"{count:,}", f"{source.stat().st_size / 1e6:.0f}", f"{run.seconds:.2f} s", f"{run.peak_mb:.0f}")
+
+
 def from_a_snapshot():
     row = harness.versus("From a snapshot of a report of 100,000 items x 4 models")
     report = harness.big_report(100_000, 4)
@@ -183,6 +202,7 @@ def from_a_snapshot():
 
 def main():
     many_files()
+    long_files()
     from_a_snapshot()
 
 

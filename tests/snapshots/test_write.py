@@ -46,17 +46,19 @@ def test_a_table_without_rows_can_still_be_read_and_the_snapshot_snapshotted():
 
 def test_the_same_input_gives_the_same_bytes_however_it_got_there():
     traces([1, 3])
+    write_json("logs/z.json", ["owl"])
     goldframe.snapshot("logs", "stepwise")
+    write_json("logs/a.json", ["fox"])
     touched, *_ = traces([2, 3], "logs")
     write("logs/wf0001.json", trace_text(1, output="other"))
     counts = goldframe.snapshot("logs", "stepwise")
-    assert (counts.new, counts.changed, counts.unchanged) == (1, 1, 1)
+    assert (counts.new, counts.changed, counts.unchanged) == (2, 1, 2)
     os.utime(touched, (1, 1))
     goldframe.snapshot("logs", "whole")
     assert content("stepwise") == content("whole")
     written = Path("whole/manifest.json").stat().st_mtime_ns
     os.utime(touched, (2, 2))
-    assert goldframe.snapshot("logs", "whole").unchanged == 3
+    assert goldframe.snapshot("logs", "whole").unchanged == 5
     assert (content("stepwise"), written) == (content("whole"), Path("whole/manifest.json").stat().st_mtime_ns)
 
 
@@ -104,7 +106,7 @@ def test_a_rotated_file_is_not_counted_twice():
 def test_since_and_until_go_by_the_date_in_the_path(cli):
     for number, day in enumerate(["2025/12/31", "2026/01/01", "2026/01/02", "2026/02/01"]):
         traces([number], f"logs/support/{day}")
-    write("logs/local/2026-01-02-10-13-20-000Z_here.json", trace_text(9))
+    write("logs/copied-2026-03-03/2026-01-02-10-13-20-000Z_here.json", trace_text(9))
     cli("snapshot logs -o snap --since 2026-01-01 --until 2026-01-31")
     assert ids("snap") == ["here", "wf0001", "wf0002"]
     assert cli("snapshot logs -o snap --since 2026-02-01 --json").json["kept"] == 3
@@ -174,6 +176,7 @@ def test_other_redaction_reads_again_and_will_not_keep_what_it_cannot(cli):
     cli("snapshot logs -o snap --no-redact")
     gone.unlink()
     assert "were redacted otherwise" in cli("snapshot logs -o snap").err
+    assert "--redact cannot change the traces" in cli("sql 'from cases' snap --redact 555").err
     ran = cli("snapshot logs -o snap --prune --redact 555-[0-9]+")
     assert ran.err.count("Redacted 2 values in logs") == 1
     assert json.loads(goldframe.load("snap").cases["input"][0]) == {"note": "call [REDACTED]", "password": "[REDACTED]"}

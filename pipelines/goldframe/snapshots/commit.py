@@ -48,8 +48,6 @@ def previous(folder: str, force: bool) -> Manifest | None:
         manifest = manifests.read(folder)
         if manifest:
             checked(folder, list(manifest.listed()))
-        elif not storage.entry(f"{folder}/{STAGING}"):
-            raise manifests.DamagedError(folder, f"{NAME} is missing.")
     except manifests.DamagedError:
         if not force:
             raise

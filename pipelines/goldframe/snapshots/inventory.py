@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import msgspec
@@ -29,6 +29,13 @@ _UNMARKED_BYTES = 1 << 24
 _CLOCK_TICK_NS = 2 * 10**9
 
 Pending = list[tuple[str, str, str | None]]
+
+
+class Origin(NamedTuple):
+    """``named_by`` is the number of the given source that has its files; None when they are all gone."""
+
+    hash: str
+    named_by: int | None
 
 
 class Inventory:
@@ -121,11 +128,11 @@ class Inventory:
         query = "select path from replaced where path in (select unnest($paths::varchar[]))"
         return {path for (path,) in self.database.connection.execute(query, {"paths": [*paths]}).fetchall()}
 
-    def hashes(self) -> dict[tuple[str, str], str]:
-        """The hash of each source that still has a file, by its origin and format."""
+    def origins(self) -> dict[tuple[str, str], Origin]:
+        """Each source that still has a file, by its origin and format."""
         return {
-            (origin, format): only if count == 1 else files.content_hash(total.encode())
-            for origin, format, count, only, total in self.database.run("snapshot_origins").fetchall()
+            (origin, format): Origin(only if count == 1 else files.content_hash(total.encode()), named_by)
+            for origin, format, count, only, total, named_by in self.database.run("snapshot_origins").fetchall()
         }
 
     def stage(self, staging: str) -> tuple[File, File | None]:

@@ -8,6 +8,7 @@ import msgspec
 from goldframe import files, jsontext, storage
 from goldframe.errors import SourceError
 from goldframe.findings import Finding
+from goldframe.options import Reading
 
 NAME = "manifest.json"
 FORMAT = "goldframe-snapshot"
@@ -77,6 +78,15 @@ class DamagedError(SourceError):
         )
 
 
+def digest(*values: object) -> str:
+    return files.content_hash(jsontext.encode(values))[-16:]
+
+
+def redaction_of(reading: Reading) -> str:
+    """Stands for the options without showing them, since a pattern may spell out a secret."""
+    return digest(reading.get("redact") or None, bool(reading.get("no_redact")))
+
+
 def is_snapshot(folder: str) -> bool:
     """Whether a folder is a snapshot, even a damaged or unfinished one."""
     if storage.entry(f"{folder}/{NAME}") and FORMAT.encode() in bytes(storage.read(f"{folder}/{NAME}")[:256]):
@@ -97,7 +107,9 @@ def _seal(values: dict[str, Any]) -> str:
 def read(folder: str) -> Manifest | None:
     """None where no run has finished yet."""
     if not storage.entry(f"{folder}/{NAME}"):
-        return None
+        if storage.entry(f"{folder}/{STAGING}"):
+            return None
+        raise DamagedError(folder, f"{NAME} is missing.")
     data = bytes(files.as_utf8(storage.read(f"{folder}/{NAME}"), NAME))
     try:
         values = msgspec.json.decode(data, type=dict[str, Any])

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from goldframe import ledger, storage
-from goldframe.errors import SourceError
+from goldframe.errors import SourceError, UsageError
+from goldframe.options import Reading
 from goldframe.snapshots import manifest as manifests
 from goldframe.snapshots.manifest import INVENTORY, TABLES, DamagedError, File, Manifest
 from goldframe.sql.database import Stored
@@ -30,7 +31,7 @@ class _Pins:
         if len(self._descriptors) >= _PINNED_FILES:
             return os.path.abspath(path)  # noqa: PTH100
         self._descriptors.append(os.open(path, os.O_RDONLY))
-        return f"/proc/{os.getpid()}/fd/{self._descriptors[-1]}"
+        return f"/proc/self/fd/{self._descriptors[-1]}"
 
 
 def _close(descriptors: list[int]) -> None:
@@ -38,25 +39,29 @@ def _close(descriptors: list[int]) -> None:
         os.close(descriptor)
 
 
-def open_snapshot(folder: str) -> Tables:
-    manifest = finished(folder)
+def open_snapshot(folder: str, reading: Reading) -> Tables:
+    manifest = finished(folder, reading)
     while True:
         try:
             return _opened(folder, manifest)
         except DamagedError:
             # A writer may have committed between the reading of the manifest and that of its files.
-            previous, manifest = manifest, finished(folder)
+            previous, manifest = manifest, finished(folder, reading)
             if manifest == previous:
                 raise
 
 
-def finished(folder: str) -> Manifest:
+def finished(folder: str, reading: Reading) -> Manifest:
     ledger.depends_on(folder)
-    if manifest := manifests.read(folder):
-        return manifest
-    if storage.entry(f"{folder}/{manifests.STAGING}"):
+    if not (manifest := manifests.read(folder)):
         raise SourceError(f"{folder} is an unfinished snapshot. Run `goldframe snapshot` again to finish it.")
-    raise DamagedError(folder, f"{manifests.NAME} is missing.")
+    has_traces = any(source.header["holds"] == "traces" for source in manifest.sources)
+    if reading.get("redact") and has_traces and manifest.redaction != manifests.redaction_of(reading):
+        raise UsageError(
+            f"--redact cannot change the traces that the snapshot {folder} already holds. "
+            "Give it to `goldframe snapshot`, which then reads their files again."
+        )
+    return manifest
 
 
 def stored(paths: Sequence[str]) -> Stored:

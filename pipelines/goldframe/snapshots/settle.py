@@ -32,6 +32,11 @@ class Draft:
     are_attempts: bool = False
     is_misnamed: bool = False
 
+    def extend(self, more: Source) -> None:
+        self.source.parts += more.parts
+        self.source.findings += more.findings
+        self.is_misnamed |= self.source.header["source"] != more.header["source"]
+
 
 @dataclass(frozen=True)
 class Settler:

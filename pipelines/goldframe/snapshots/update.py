@@ -12,7 +12,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from goldframe import __version__, discovery, files, jsontext, progress, redaction, storage
+from goldframe import __version__, discovery, progress, redaction, storage
 from goldframe.batches import pool_name
 from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError
 from goldframe.findings import Finding
@@ -23,7 +23,7 @@ from goldframe.schemas import MODELS
 from goldframe.snapshots import commit
 from goldframe.snapshots import manifest as manifests
 from goldframe.snapshots.inventory import Inventory
-from goldframe.snapshots.manifest import INVENTORY, STAGING, TABLES, File, Manifest, Source
+from goldframe.snapshots.manifest import INVENTORY, STAGING, TABLES, File, Manifest, Source, digest, redaction_of
 from goldframe.snapshots.parts import Batch, Receipt, stage, stage_bytes, staged, write_batch
 from goldframe.snapshots.read import checked, finished
 from goldframe.snapshots.settle import Draft, Settler
@@ -50,10 +50,6 @@ def update(
             raise OutputError(f"Cannot write {folder}: {error}") from None
 
 
-def _digest(*values: object) -> str:
-    return files.content_hash(jsontext.encode(values))[-16:]
-
-
 class _Run:
     def __init__(
         self,
@@ -65,11 +61,11 @@ class _Run:
         database: Database,
     ) -> None:
         self.folder, self.old, self.names, self.workers, self.reading = folder, old, names, workers, reading
-        self.redaction = _digest(reading.get("redact") or None, bool(reading.get("no_redact")))
-        options = _digest(*(reading.get(name) or None for name in ("from_", "encoding", "map")), self.redaction)
+        self.redaction = redaction_of(reading)
+        options = digest(*(reading.get(name) or None for name in ("from_", "encoding", "map")), self.redaction)
         self.inventory = Inventory(database, options)
         # A finished batch is of use only to a run with the same start, sources and options.
-        self.staging = f"{folder}/{STAGING}/{_digest(old, names, options, __version__)}"
+        self.staging = f"{folder}/{STAGING}/{digest(old, names, options, __version__)}"
         self.stored = set(old.listed()) if old else set()
         self.batches = 0
 
@@ -83,11 +79,7 @@ class _Run:
         receipts = self._write_batches(resumed)
         counts = self.inventory.update(prune)
         self._refuse_empty_sources(receipts)
-        if counts["kept"] and self.old and self.old.redaction != self.redaction:
-            raise UsageError(
-                f"{self.folder} keeps the rows of {counted(counts['kept'], 'file')} that cannot be read again, and "
-                "were redacted otherwise. Give the same --redact and --no-redact as before, or --prune to drop them."
-            )
+        self._refuse_other_redaction(counts["kept"] + counts["stale"])
         copied = [name for name, found in listings.items() if found is None]
         sources = [*self._settled(receipts), *self._copies(copied, prune)]
         refuse_repeated_names(source.header["source"] for source in sources)
@@ -143,36 +135,41 @@ class _Run:
             broken = [finding for receipt in receipts if receipt.source == name for finding in receipt.broken]
             raise SourceError(str(broken[0])) if broken else discovery.nothing_in(name)
 
+    def _refuse_other_redaction(self, kept: int) -> None:
+        if kept and self.old and self.old.redaction != self.redaction:
+            raise UsageError(
+                f"{self.folder} keeps the rows of {counted(kept, 'file')} that cannot be read again, and were "
+                "redacted otherwise. Give the same --redact and --no-redact as before, or --prune to drop them."
+            )
+
     def _settled(self, receipts: list[Receipt]) -> Iterator[Source]:
-        """The sources that files make, old ones first."""
+        """The sources that files make: in the order of a load, unless the files of one are gone."""
+        drafts, origins = self._drafts(receipts), self.inventory.origins()
+        keys = [key for key in drafts if key in origins]
+        if all(origin.named_by is not None for origin in origins.values()):
+            keys.sort(key=lambda key: (origins[key].named_by, drafts[key].source.kind == "file", key))
+        pools = Counter(origin for origin, _ in keys)
+        settler = Settler(self.inventory, self.workers, self.staging, self._locate)
+        for origin, format in keys:
+            drafts[origin, format].source.hash = origins[origin, format].hash
+            yield settler.settle(drafts[origin, format], pool_name(origin, format, pools[origin]))
+
+    def _drafts(self, receipts: list[Receipt]) -> dict[tuple[str, str], Draft]:
         losing = self.inventory.losing_rows()
-        drafts: dict[tuple[str, str], Draft] = {}
+        drafts = {}
         for source in deepcopy(self.old.sources if self.old else []):
-            key = _key(source)
-            if source.kind == "pool" and key in losing:
+            if loses_rows := _key(source) in losing:
                 replaced = self.inventory.replaced(file for file, _ in source.findings)
                 source.findings = [(file, finding) for file, finding in source.findings if file not in replaced]
-            elif source.kind == "file" and key in losing:
-                source.parts, source.findings = [], []
             if source.kind != "snapshot":
-                drafts[key] = Draft(source, len(source.parts), source.kind == "pool" and key in losing)
-        order = {name: number for number, name in enumerate(self.names)}
-        fresh = [(receipt, source) for receipt in receipts for source in receipt.sources]
-        for receipt, source in sorted(fresh, key=lambda pair: (order[pair[0].source], *_place(pair[1]))):
-            draft = drafts.get(_key(source))
-            if draft and source.kind == "pool":
-                draft.source.parts += source.parts
-                draft.source.findings += source.findings
-                draft.is_misnamed |= draft.source.header["source"] != source.header["source"]
-            else:
-                drafts[_key(source)] = Draft(source, are_attempts=source.origin in receipt.attempts)
-        hashes = self.inventory.hashes()
-        living = {key: draft for key, draft in drafts.items() if key in hashes}
-        pools = Counter(origin for origin, _ in living)
-        settler = Settler(self.inventory, self.workers, self.staging, self._locate)
-        for (origin, format), draft in living.items():
-            draft.source.hash = hashes[origin, format]
-            yield settler.settle(draft, pool_name(origin, format, pools[origin]))
+                drafts[_key(source)] = Draft(source, len(source.parts), loses_rows)
+        for receipt in receipts:
+            for source in receipt.sources:
+                if source.kind == "pool" and _key(source) in drafts:
+                    drafts[_key(source)].extend(source)
+                else:
+                    drafts[_key(source)] = Draft(source, are_attempts=source.origin in receipt.attempts)
+        return drafts
 
     def _locate(self, table: str, file: File) -> str:
         return f"{self.folder}/{table}/{file.name}" if (table, file) in self.stored else staged(self.staging, file)
@@ -183,7 +180,7 @@ class _Run:
             if source.kind == "snapshot" and source.origin not in names:
                 yield source
         for name in names:
-            manifest = finished(name)
+            manifest = finished(name, self.reading)
             checked(name, list(manifest.listed()))
             for source in manifest.sources:
                 source.origin, source.kind = name, "snapshot"
@@ -223,8 +220,3 @@ class _Run:
 
 def _key(source: Source) -> tuple[str, str]:
     return source.origin, source.header["format"]
-
-
-def _place(source: Source) -> tuple[bool, str]:
-    """As in a load: a folder's pools by format, then its other files in their order."""
-    return source.kind == "file", source.header["format"] if source.kind == "pool" else ""

@@ -4,7 +4,9 @@ select
     format,
     count(*) as files,
     min(hash) as hash,
-    sum(('0x' || hash[6:21])::ubigint)::varchar as hash_sum
+    sum(('0x' || hash[6:21])::ubigint)::varchar as hash_sum,
+    min(source) as source
 from known
+left join listing using (path)
 where origin is not null
 group by all;

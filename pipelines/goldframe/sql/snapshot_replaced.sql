@@ -17,4 +17,5 @@ select
     (select count(*) from opened where state = 'broken') as broken,
     (select count(*) from replaced where cause = 'changed') as changed,
     (select count(*) from gone anti join replaced using (path)) as kept,
+    (select count(*) from known semi join (from opened where state = 'broken') using (path)) as stale,
     (select count(*) from replaced where cause = 'pruned' and origin is not null) as pruned;
