@@ -20,7 +20,7 @@ _CHUNK_BYTES = 1 << 20
 _LINE_END = re.compile(rb"\n")
 _ARRAY = re.compile(rb"\s*\[")
 _OPENING = re.compile(rb"\s*[\[{]")
-_FIRST_LINE_THEN_MORE = re.compile(rb"\s*(\{[^\n]*\})[ \t\r]*\n\s*\S")
+_FIRST_LINE_THEN_MORE = re.compile(rb"\s*(\{[^\r\n]*\})[ \t]*[\r\n]\s*\S")
 
 
 class Document:
@@ -77,7 +77,7 @@ class Document:
         if self.syntax == "other":
             return None
         if self.syntax == "jsonl":
-            lines = bytes(self.utf8[: self.head_bytes]).split(b"\n", 50)[:50]
+            lines = bytes(self.utf8[: self.head_bytes]).splitlines()[:50]
             return list(_readable(lines))
         if self.syntax == "json" and len(self.utf8) > self.head_bytes:
             try:

@@ -1,5 +1,7 @@
 """The rows of JSON Lines or of an array, a batch at a time, each with its place in the file."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -52,36 +54,58 @@ def items(entries: Sequence[msgspec.Raw], file: str, rows: Rows, type: Any = Row
 
 
 def _lines(document: Document, rows: Rows, type: Any) -> Iterator[Batch]:
+    if not document.head:
+        jsontext.refuse_non_data(document.utf8, document.name)
     first = 1
     for chunk in document.chunks():
         lines = chunk.splitlines()
-        if first == 1:
-            _refuse_non_lines(chunk, document)
-        yield _decoded(lines, first, document.name, "line", rows, type)
+        batch = _decoded(lines, first, document.name, "line", rows, type)
+        if len(batch.values) < len(lines) and (b"<<<<<<< " in chunk or chunk.lstrip().startswith(b"```")):
+            jsontext.refuse_non_data(document.utf8, document.name)
+        yield batch
         first += len(lines)
-
-
-def _refuse_non_lines(chunk: bytes, document: Document) -> None:
-    if not chunk.lstrip().startswith(b"{") or b"\n<<<<<<< " in chunk:
-        jsontext.refuse_non_data(chunk, document.name)
 
 
 def _decoded(texts: Sequence[Any], first: int, file: str, unit: str, rows: Rows, type: Any) -> Batch:
     try:
-        return Batch(file, unit, range(first, first + len(texts)), list(map(_decoder(type).decode, texts)))
+        values = list(map(_decoder(type).decode, texts))
+        if type != Row or not _may_repeat_keys(texts, values):
+            return Batch(file, unit, range(first, first + len(texts)), values)
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
         pass
     numbers, values = [], []
     for number, text in enumerate(map(bytes, texts), first):
-        if text.strip():
-            try:
-                values.append(jsontext.decode(text, f"{file}, {unit} {number}", type))
+        place = f"{file}, {unit} {number}"
+        try:
+            if text.strip():
+                values.append(_one(text, place, type))
                 numbers.append(number)
-            except SourceError as error:
-                place = f"{file}, {unit} {number}"
-                cause = str(error).removeprefix(place).removeprefix(", line 1").lstrip(":, ")
-                rows.reject("syntax", place, cause, text.decode(errors="replace"))
+        except SourceError as error:
+            cause = str(error).removeprefix(place).removeprefix(", line 1").lstrip(":, ")
+            rows.reject("syntax", place, cause, text.decode(errors="replace"))
     return Batch(file, unit, numbers, values)
+
+
+def _one(text: bytes, place: str, type: Any) -> Any:
+    value = jsontext.decode(text, place, type)
+    if type == Row and _may_repeat_keys([text], [value]) and (keys := repeated_keys(text)):
+        raise SourceError(f"{place}: the key '{keys[0]}' is repeated.")
+    return value
+
+
+def _may_repeat_keys(texts: Sequence[Any], values: list[Any]) -> bool:
+    """The parser keeps the last of two equal keys, which leaves the values a colon short of their text."""
+    return jsontext.encode(values).count(b":") != b"".join(texts).count(b":")
+
+
+def repeated_keys(text: bytes) -> list[str]:
+    found: list[str] = []
+
+    def look(pairs: list[tuple[str, Any]]) -> None:
+        found.extend(key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
+
+    json.loads(text, object_pairs_hook=look)
+    return found
 
 
 @cache

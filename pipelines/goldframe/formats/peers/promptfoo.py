@@ -19,7 +19,7 @@ from goldframe.identity import lone_text
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 # A test has no id, so the one that a case came with travels in its metadata.
-_ID = "case_id"
+ID_KEY = "case_id"
 
 
 def _marks(keys: set[str]) -> bool:
@@ -56,9 +56,9 @@ def _prepare(test: Row, header: Row) -> Row:
     default = default if type(default) is dict else {}
     test["vars"] = _part(default, "vars", dict) | _part(test, "vars", dict)
     test["metadata"] = metadata = _part(default, "metadata", dict) | _part(test, "metadata", dict)
-    test[_ID] = metadata.pop(_ID, None)
+    test[ID_KEY] = metadata.pop(ID_KEY, None)
     inherits = not _part(test, "options", dict).get("disableDefaultAsserts")
-    test["assert"] = _truth((_part(default, "assert", list) if inherits else []) + _part(test, "assert", list))
+    test["assert"] = truth_of((_part(default, "assert", list) if inherits else []) + _part(test, "assert", list))
     return test
 
 
@@ -72,7 +72,7 @@ def _part(test: Row, key: str, kind: type) -> Any:
     return value or kind()
 
 
-def _truth(assertions: list[Any]) -> Any:
+def truth_of(assertions: list[Any]) -> Any:
     """A lone ``equals`` is what other tools call the expected answer."""
     match assertions:
         case [{"type": "equals", "value": value, **rest}] if (
@@ -103,7 +103,7 @@ def _test(case: Case, target: Target) -> Row:
     if truth is not None and not _is_assertions(truth):
         truth = [{"type": "equals", "value": truth}]
     if case.name is not None:
-        metadata = {**(metadata or {}), _ID: case.name}
+        metadata = {**(metadata or {}), ID_KEY: case.name}
     output = case.output if type(case.output) in (str, dict) else None
     return own | given(vars=variables, **{"assert": truth}, providerOutput=output, metadata=metadata)
 
@@ -111,7 +111,7 @@ def _test(case: Case, target: Target) -> Row:
 DIALECT = Dialect(
     (documents.Documents(_SUFFIXES, "tests"), documents.JSONL, delimited.CSV),
     _marks,
-    {"id": _ID, "input": "vars", "ground_truth": "assert", "output": "providerOutput", "metadata": "metadata"},
+    {"id": ID_KEY, "input": "vars", "ground_truth": "assert", "output": "providerOutput", "metadata": "metadata"},
     ("description", "threshold", "options", "provider", "providers", "prompts", "assertScoringFunction"),
     _prepare,
 )

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any, Literal
 
 import polars as pl
@@ -18,7 +18,7 @@ from goldframe.errors import SourceError
 from goldframe.formats.base import Target
 from goldframe.formats.case import Case
 from goldframe.formats.document import Document
-from goldframe.formats.records import BATCH_ROWS, Batch
+from goldframe.formats.records import BATCH_ROWS, Batch, Row
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.cells import FORMULA
@@ -178,12 +178,9 @@ def _batch(part: list[tuple[int, list[str]]], header: list[str], file: str, rows
     cells = records
     if _ESCAPED.search("".join(texts)):
         cells = [[cell[1:] if _ESCAPED.match(cell) else cell for cell in row] for row in records]
-    values = [
-        {name: cell for name, cell in zip(names, row, strict=False) if cell}
-        if "" in row
-        else dict(zip(names, row, strict=False))
-        for row in cells
-    ]
+    values: list[Row] = list(map(dict, map(zip, repeat(names), cells)))
+    if not all(map(all, cells)):
+        values = [{name: cell for name, cell in row.items() if cell} for row in values]
     return Batch(file, "line", [line for line, _ in part], values, records, names)
 
 

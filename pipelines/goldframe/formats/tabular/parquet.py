@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats import syntax
 from goldframe.formats.base import Target
@@ -73,6 +74,8 @@ def _opened(document: Document) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    if document.data[:4] != b"PAR1":
+        jsontext.refuse_non_data(document.data, document.name)
     try:
         yield pq.ParquetFile(pa.BufferReader(document.data), pre_buffer=False)
     except (pa.ArrowException, OSError, ValueError) as error:
@@ -93,15 +96,15 @@ def _as_read(kind: Any) -> Any:
 
     if pa.types.is_duration(kind):
         return pa.int64()
-    if pa.types.is_time(kind):
-        return pa.int32() if pa.types.is_time32(kind) else pa.int64()
     return pa.string() if pa.types.is_temporal(kind) or pa.types.is_decimal(kind) else kind
 
 
 def _as_kept(kind: Any) -> Any:
-    """Floats too, since JSON has no NaN."""
+    """Floats too, since JSON has no NaN. A time of day is its number, since Arrow cannot parse its text."""
     import pyarrow as pa
 
+    if pa.types.is_time(kind):
+        return pa.int32() if pa.types.is_time32(kind) else pa.int64()
     return pa.string() if pa.types.is_floating(kind) else _as_read(kind)
 
 

@@ -148,7 +148,7 @@ class _Reader:
 
     def _take(self, column: str) -> list[Any]:
         if column not in self.taken:
-            self.taken[column] = [row.pop(column, None) for row in self.batch.values]
+            self.taken[column] = list(map(dict.pop, self.batch.values, repeat(column), repeat(None)))
         return self.taken[column]
 
     def _field(self, name: str) -> list[Any] | None:
@@ -163,7 +163,9 @@ class _Reader:
 
     def _names(self) -> list[str | None] | None:
         ids = self._field("id")
-        return ids and list(map(as_name, ids))
+        if ids is None or (only(ids, str) and all(map(str.strip, ids))):
+            return ids
+        return list(map(as_name, ids))
 
     def _inputs(self) -> list[Any]:
         layout = self.layout

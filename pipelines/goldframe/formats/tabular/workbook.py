@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 
+from goldframe import jsontext
 from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError, suggest
 from goldframe.formats import syntax
 from goldframe.formats.base import Target
@@ -59,6 +60,13 @@ class Workbook:
         return _written("cases", [list(columns), *zip(*columns.values(), strict=True)], target)
 
 
+class _Exact(float):
+    """XlsxWriter formats a number to 16 digits, and some need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+
 def _extra(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
@@ -72,6 +80,8 @@ def _has_sheets(document: Document) -> bool:
 
 @contextmanager
 def _opened(document: Document) -> Iterator[Any]:
+    if document.data[:2] != b"PK":
+        jsontext.refuse_non_data(document.data, document.name)
     openpyxl = _extra("openpyxl")
     file = io.BytesIO(document.data)
     try:
@@ -168,7 +178,7 @@ def _written(title: str, rows: Iterable[Sequence[Any]], target: Target) -> bytes
         for number, row in enumerate(rows):
             for column, cell in enumerate(row):
                 write = sheet.write_string if cell and type(cell) is str else sheet.write
-                if write(number, column, cell, styles.get(type(cell))):
+                if write(number, column, _Exact(cell) if type(cell) is float else cell, styles.get(type(cell))):
                     raise OutputError(
                         f"{target.path}, row {number + 1}: a sheet holds 1,048,576 rows, and a cell 32,767 characters. "
                         "Write CSV or Parquet instead."
