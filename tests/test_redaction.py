@@ -66,6 +66,7 @@ def test_ordinary_data_survives():
             "sk-learn-tutorial-for-beginners-2026",
             "task-0197a1b2-0000-7000-8000-000000000001",
             "The bearer responsibilities are few. Forgot your password: click here.",
+            'Here is the secret: "start small". The key: basic training.',
             "https://x.test:8080/a?mail=a@b.test&pageToken=abc123456",
             "client = Client(api_key=os.environ['KEY'], token=token)",
         ],

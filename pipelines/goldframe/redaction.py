@@ -18,6 +18,9 @@ log = logging.getLogger(__name__)
 
 MARK = "[REDACTED]"
 
+# Shorter keys are the names of fields, which a pattern of the user's is not meant to rename.
+_SHORTEST_SECRET_AS_KEY = 20
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _KEY_KINDS = (
     "api|access|private|auth|signing|encryption|master|session|subscription|license|account|service|app|admin|ssh"
@@ -72,7 +75,7 @@ class Redactor:
         paths: list[str] = []
         if not self._is_on or not (self._patterns or _may_hold_secret(jsontext.text(value).lower())):
             return value, paths
-        return self._walk(value, path, False, paths), paths
+        return self._walk(value, path, False, paths, 0), paths
 
     def suspects(self, texts: "pl.Series") -> Sequence[int]:
         """The indexes of the JSON texts that ``redact`` could change: the quick way through many small values."""
@@ -80,11 +83,14 @@ class Redactor:
             return range(len(texts) if self._is_on else 0)
         return texts.str.to_lowercase().str.contains_any(list(_HINTS)).arg_true().to_list()
 
-    def _walk(self, value: Any, path: str, is_secret: bool, paths: list[str]) -> Any:
+    def _walk(self, value: Any, path: str, is_secret: bool, paths: list[str], depth: int) -> Any:
+        if depth > jsontext.MAX_DEPTH:
+            paths.append(path)  # What is too deep to be searched is not let through.
+            return MARK
         if isinstance(value, dict):
-            return self._walk_members(value, path, is_secret, paths)
+            return self._walk_members(value, path, is_secret, paths, depth + 1)
         if isinstance(value, list | tuple):
-            return [self._walk(item, f"{path}[{index}]", is_secret, paths) for index, item in enumerate(value)]
+            return [self._walk(item, f"{path}[{n}]", is_secret, paths, depth + 1) for n, item in enumerate(value)]
         if not isinstance(value, str | int | float) or isinstance(value, bool) or value == "":
             return value
         clean = MARK if is_secret else self._scrubbed(value) if isinstance(value, str) else value
@@ -92,14 +98,15 @@ class Redactor:
             paths.append(path)
         return clean
 
-    def _walk_members(self, members: dict[Any, Any], path: str, is_secret: bool, paths: list[str]) -> dict[Any, Any]:
+    def _walk_members(self, members: dict[Any, Any], path: str, is_secret: bool, paths: list[str], depth: int) -> Any:
         clean: dict[Any, Any] = {}
         for key, value in members.items():
-            name = self._scrubbed(key) if isinstance(key, str) and len(key) > 19 else key
+            name = self._scrubbed(key) if isinstance(key, str) and len(key) >= _SHORTEST_SECRET_AS_KEY else key
             if name != key:
-                name = f"{name} {len(clean) + 1}"
+                name = f"{name} {len(clean) + 1}"  # Two secrets must not become one key.
                 paths.append(_child(path, name))
-            clean[name] = self._walk(value, _child(path, name), is_secret or _holds_secret(str(key), members), paths)
+            holds_secret = is_secret or _holds_secret(str(key), members)
+            clean[name] = self._walk(value, _child(path, name), holds_secret, paths, depth)
         return clean
 
     def _scrubbed(self, text: str) -> str:
@@ -172,12 +179,19 @@ def _named(text: str) -> Spans:
     for name in _NAMED.finditer(text):
         if name.start() < done or not _names_secret(name[1]) or not (value := _NAMED_VALUE.match(text, name.end())):
             continue
-        done, kind = value.end(), str(value.lastgroup)
-        is_setting = name[0].endswith("=") and (name[1].isupper() or text[name.start() - 1 : name.start()] in "?&;")
-        # Prose and code also put words after "password:", and those seldom hold a digit.
-        is_random = value.start(kind) > value.start() or (len(value[0]) > 6 and re.search("[0-9]", value[0]))
-        if is_setting or is_random:
-            yield value.span(kind)
+        done = value.end()
+        if _is_assignment(name, value):
+            yield value.span(str(value.lastgroup))
+
+
+def _is_assignment(name: re.Match[str], value: re.Match[str]) -> bool:
+    """Prose and code put words after "secret:" and "token=" too."""
+    before = name.string[name.start() - 1 : name.start()]
+    if value.lastgroup != "bare":
+        return before in "\"'" or "=" in name[0] or " " not in value[0]
+    is_setting = name[0].endswith("=") and (name[1].isupper() or before in "?&;")
+    has_scheme = value["bare"] != value[0] and "auth" in name[1].lower()
+    return is_setting or has_scheme or (len(value["bare"]) > 6 and any(map(str.isdigit, value["bare"])))
 
 
 def _matching(pattern: re.Pattern[str]) -> Callable[[str], Spans]:

@@ -1,7 +1,7 @@
 """The text of a case in the other shape, with its comments and layout."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from goldframe import yamltext
@@ -28,7 +28,9 @@ def reshaped(text: str, file: CaseFile, shape: Shape) -> Iterator[tuple[Workflow
         wanted = document_of(case.name, case.record, shape)
         if not _reads_as(moved, wanted):
             # Aliases and flow style cannot be moved as text. The comments still are, to the top.
-            moved = "".join(_comments(body, root, start, stop)) + yamltext.dump(wanted)
+            moved = "".join(_comments(body, own if own and root.is_block else [root], start, stop)) + yamltext.dump(
+                wanted
+            )
         yield case, text[: text.startswith("\ufeff")] + moved.replace("\n", newline)
         start = stop
 
@@ -61,19 +63,17 @@ def _reads_as(text: str, wanted: Record) -> bool:
     return False
 
 
-def _comments(text: str, root: Span, start: int, stop: int) -> Iterator[str]:
+def _comments(text: str, spans: Sequence[Span], start: int, stop: int) -> Iterator[str]:
     """Whatever follows a # outside every scalar."""
-    for scalar in [*_scalars(root, start, stop), Span(stop, stop)]:
+    for scalar in [*_scalars(spans), Span(stop, stop)] if start < stop else ():
         # The line that opens a block of text may end in a comment.
         gap_end = line_end(text, scalar.start) if scalar.is_block else scalar.start
         yield from (f"{comment}\n" for comment in re.findall("#.*", text[start:gap_end]))
         start = scalar.end
 
 
-def _scalars(span: Span, start: int, stop: int) -> Iterator[Span]:
-    if span.end <= start or span.start >= stop:
-        return
-    if span.members is None and span.items is None:
-        yield span
-    for child in span.items or [part for member in (span.members or {}).values() for part in member]:
-        yield from _scalars(child, start, stop)
+def _scalars(spans: Sequence[Span]) -> Iterator[Span]:
+    for span in spans:
+        if span.members is None and span.items is None:
+            yield span
+        yield from _scalars(span.items or [part for member in (span.members or {}).values() for part in member])

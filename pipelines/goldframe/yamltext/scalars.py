@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 _WORDS: dict[str, Any] = {
@@ -19,6 +20,7 @@ _NUMBER = re.compile(
 NUMBER_STARTS = frozenset("+-.0123456789")
 
 
+@lru_cache(maxsize=1024)
 def resolve(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]

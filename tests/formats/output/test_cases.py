@@ -40,8 +40,8 @@ def test_both_shapes_give_the_same_rows(text):
 
 def test_every_sample_loads_and_is_valid(shared):
     paths = sorted((shared / "samples" / "output").glob("*/*.yml"))
-    counts = [(outcome.items, outcome.findings) for outcome in map(goldframe.validate, paths)]
-    assert sorted(counts) == [(1, [])] * 10 + [(4, [])]
+    outcome = goldframe.validate(paths)
+    assert (len(paths), outcome.items, outcome.findings) == (11, 14, [])
 
 
 @pytest.mark.parametrize(

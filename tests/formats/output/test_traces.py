@@ -1,5 +1,8 @@
 import json
+import random
+import re
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +93,29 @@ def test_secrets_are_gone_before_sql_sees_them_and_counted_once(cli):
     assert ran.err.count("Redacted 3 values in logs") == 1
     assert ran.json[0]["extra"]["redacted"] == ["input.apiKey", "output.token"]
     assert cli("sql --json --no-redact", query, "logs").out.count("s3cret") == 3
+
+
+def test_a_damaged_trace_loads_or_is_named():
+    call = node("g", "llm", output=USAGE, attributes={"llm:usage": {"total": 0.5}, "cost": {"total": 1}})
+    parts = re.split(r"(?<=:)([^,{}\[]+)", json.dumps(trace({"token": 1}, node("2", "step", call), output=1)))
+    odd = ["null", "[]", "{}", '""', "true", "-1", "1e308", "9" * 400, "NaN", '"\\ud83d"', "[" * 5000, ""]
+    chance = random.Random(1)
+    for number in range(300):
+        damaged = parts.copy()
+        damaged[chance.randrange(1, len(parts), 2)] = chance.choice(odd)
+        write_trace(f"wf{number}", {}).write_text("".join(damaged))
+    loaded = goldframe.load("logs", from_="output-trace", rejects="rejects.jsonl").cases.height
+    assert 0 < loaded < 300
+    assert loaded + len(Path("rejects.jsonl").read_text().splitlines()) == 300
+
+
+@pytest.mark.parametrize("depth", [150, 800, 5000])
+def test_a_deep_trace_is_refused_and_nothing_is_written(cli, depth):
+    path = write_trace("wf", trace({"a": "HERE"}, output=1))
+    path.write_text(path.read_text().replace('"HERE"', '{"key":' * depth + "1" + "}" * depth))
+    ran = cli("workflow dataset generate blog --trace logs")
+    assert (bool(ran.code), list(Path().rglob("*.yml"))) == (True, [])
+    assert "levels deep" in ran.out + ran.err
 
 
 def test_every_sample_loads_for_what_it_is(shared):

@@ -108,7 +108,8 @@ def parse(data: Buffer, name: str) -> Trace:
 
 
 def file_stem(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2].removesuffix(".json")
+    name = path.replace("\\", "/").rpartition("/")[2]
+    return name[:-5] if name[-5:].lower() == ".json" and name[:-5].strip() else name
 
 
 def workflow_id(path: str) -> str:
