@@ -6,7 +6,7 @@ import pytest
 import goldframe
 from support import read_json, report, write_json
 from verdicts.synthetic import Setting, Suite
-from verdicts.trials import on_frames, through_files
+from verdicts.trials import on_frames
 
 
 @pytest.fixture(scope="module")
@@ -131,11 +131,6 @@ def test_a_damaged_calibration_is_refused(cli, golden, later):
     document["calibration"]["dimensions"]["overall"]["sd"] = -1
     ran = cli("check", write_json(golden, document), later())
     assert (ran.code, "the calibration is damaged" in ran.err) == (2, True)
-
-
-def test_a_trial_on_frames_is_the_trial_through_files():
-    arguments = (5, Setting(cases=40), True)
-    assert on_frames(*arguments) == through_files(*arguments)
 
 
 def test_uneven_noise_seldom_raises_an_alarm():

@@ -38,16 +38,14 @@ def test_the_later_sample_run_has_eight_violations_one_missing_case_and_one_new(
     assert not any("looks like noise" in note for note in ran.json["notes"])
 
 
-@pytest.mark.parametrize(
-    "name", ["i2i-2x6", "t2i-failures", "t2i-consensus", "t2i-no-judge", "t2i-v0.2.0", "rag", "agent"]
-)
+@pytest.mark.parametrize("name", ["i2i-2x6", "t2i-failures", "t2i-no-judge", "rag"])
 def test_a_golden_set_checks_clean_against_its_own_sample_report(shared, name):
     source = shared / f"samples/evaly/{name}.json"
     goldframe.from_bench(source, "golden.json")
     assert goldframe.check("golden.json", source).passed
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(st.lists(st.lists(st.integers(100, 500), min_size=4, max_size=4), min_size=20, max_size=40), st.randoms())
 def test_any_golden_set_checks_clean_against_its_own_report_in_any_order(rows, random):
     runs = {

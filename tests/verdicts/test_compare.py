@@ -70,6 +70,13 @@ def test_the_margin_and_the_direction_decide_what_is_worse():
     assert (flipped.passed, flipped.dimensions[0].delta, flipped.fell[0].text) == (False, pytest.approx(1.02), "case 4")
 
 
+def test_a_falling_cost_is_no_loss_in_overall():
+    compared = pair(
+        {"q": [4, 5, 3], "cost": [3, 3, 3]}, {"q": [4, 5, 3], "cost": [1, 1, 1.1]}, lower_is_better=["cost"]
+    )
+    assert [(row.dimension, row.verdict) for row in compared.dimensions] == [("cost", "better"), ("q", "unclear")]
+
+
 def test_a_run_equals_itself_in_any_order():
     runs = {f"case {n}": {"a": n / 10, "b": 4.1, "c": 3.3} for n in range(12)}
     compared = goldframe.compare(report("a.json", {"m": runs}), report("b.json", {"m": dict(reversed(runs.items()))}))

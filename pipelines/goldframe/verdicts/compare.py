@@ -41,7 +41,7 @@ def compare(
     baseline_model, candidate_model = baseline_model or model, candidate_model or model
     if candidate is None and (not (baseline_model and candidate_model) or baseline_model == candidate_model):
         raise UsageError("Name a second run, or two models of this one with --baseline-model and --candidate-model.")
-    inputs = list(dict.fromkeys(listed([baseline, candidate or baseline])))
+    inputs = list(dict.fromkeys(listed([baseline, baseline if candidate is None else candidate])))
     is_detailed = bool(check_destinations(inputs, junit=junit, markdown=markdown, html=html))
     parts = [
         *runs.SCORES,
@@ -52,11 +52,11 @@ def compare(
     old_model, new_model = _choose_models(old, new, baseline_model, candidate_model)
 
     with runs.paired(old, new) as database:
-        selected, lower = _names(dimension), _names(lower_is_better)
-        _choose_dimensions(database, old, old_model, selected, lower)
-        database.run(
-            "sides", model=new_model, human_scores=False, lower_is_better=lower + runs.lower_is_better(old, new)
-        )
+        selected, flipped = _names(dimension), _names(lower_is_better)
+        lower = flipped + runs.lower_is_better(old, new)
+        known = database.run("reference_run", model=old_model, dimensions=selected or None, lower_is_better=lower)
+        _require_dimensions([*selected, *flipped], [name for (name,) in known.fetchall()], old, old_model)
+        database.run("sides", model=new_model, human_scores=False, lower_is_better=lower)
         coverage = Coverage.of(database, 1.0 if allow_missing else max_missing, all_required=False)
         _require_overlap(coverage, old, new)
         _group_cases(database, cluster, by)
@@ -120,12 +120,11 @@ def _names(names: Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def _choose_dimensions(database: Database, old: Tables, model: str, selected: list[str], lower: list[str]) -> None:
-    known = [name for (name,) in database.run("reference_run", model=model, dimensions=selected or None).fetchall()]
+def _require_dimensions(named: list[str], known: list[str], old: Tables, model: str) -> None:
     if not known:
         advice = "Name a run that was scored; for a golden set, use `goldframe check`."
         raise SourceError(f"{old.header.source} has no scores for {model}. {advice}")
-    for name in (*selected, *lower):
+    for name in named:
         if name not in known:
             raise UsageError(f"{old.header.source} has no dimension '{name}'. {suggest(name, known)}")
 
