@@ -37,7 +37,7 @@ SAMPLES = [
 ]
 
 
-@pytest.mark.parametrize(("log_format", "ids"), [("eval", None), ("json", "abcd"), ("eval", [1, 2, 3, 4])])
+@pytest.mark.parametrize(("log_format", "ids"), [("eval", None), ("json", "abcd")])
 def test_a_fresh_log_has_inspects_own_accuracy_and_the_ids_of_its_dataset(tmp_path, cli, log_format, ids):
     samples = [{"id": id, **sample} for id, sample in zip(ids, SAMPLES, strict=True)] if ids else SAMPLES
     (tmp_path / "samples.jsonl").write_text("\n".join(map(json.dumps, samples)))

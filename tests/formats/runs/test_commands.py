@@ -53,6 +53,10 @@ def otlp(name, marks):
     return write_json(f"{name}.json", b.export(*spans))
 
 
+def otlp_lines(name, marks):
+    return b.write_lines(f"{name}.jsonl", [read_json(otlp(name, marks))] * 2)
+
+
 def langfuse(name, marks):
     return write_json(f"{name}.json", [b.langfuse_trace(f"t-{n}", question) for n, (question, _) in enumerate(marks)])
 
@@ -85,6 +89,13 @@ def test_a_snapshot_holds_the_same_rows(cli, write):
     for name in ("cases", "results", "scores"):
         assert sorted(stored.frame(name).rows(), key=repr) == sorted(direct.frame(name).rows(), key=repr)
     assert cli("dataset stats --json", source).json["items"] == 12
+
+
+@pytest.mark.parametrize("write", [*RESULTS, *TRACES, otlp_lines])
+def test_a_file_is_recognised_however_long_its_first_case(write):
+    short = goldframe.load(write("short", RIGHT[:2]))
+    long = goldframe.load(write("long", [("Word " * 80_000, 1), *RIGHT[:1]]))
+    assert (long.header.format, long.cases.height) == (short.header.format, 2)
 
 
 def test_a_rise_in_toxicity_is_the_regression(cli):

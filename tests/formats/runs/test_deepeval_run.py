@@ -54,3 +54,17 @@ def test_a_conversation_is_known_by_its_scenario_or_by_what_the_user_said():
     path = write_json("latest.json", {"testRunData": {"testCases": [], "conversationalTestCases": talks}})
     assert table(path, "cases", "name", "input") == [(None, turns[:1]), (None, {"scenario": "A quiz"})]
     assert table(path, "results", "output") == [(turns,), (turns,)]
+
+
+def test_a_golden_has_the_same_id_in_a_run():
+    goldens = [
+        {"input": "Peru?", "expected_output": "Lima"},
+        {"input": "Chad?", "name": "chad"},
+        {"scenario": "A quiz"},
+    ]
+    path = run(
+        deepeval_case("test_case_0", "Peru?"),
+        deepeval_case("chad", "Chad?"),
+        conversationalTestCases=[{"name": "conversational_test_case_0", "scenario": "A quiz"}],
+    )
+    assert table(path, "cases", "case_id") == table(write_json("goldens.json", goldens), "cases", "case_id")

@@ -81,12 +81,13 @@ def write_csv(path, rows):
         lambda rows: write_json("traces.json", {"data": rows, "meta": {"page": 1}}),
         lambda rows: write_lines("traces.jsonl", rows),
         lambda rows: write_csv("traces.csv", rows),
+        lambda rows: write_csv("traces.csv", [{key.upper(): cell for key, cell in row.items()} for row in rows]),
     ],
 )
 def test_an_export_has_a_column_for_each_score(write):
     path = write(
         [
-            langfuse_trace("t-1", {"country": "Peru", "password": "hunter2"}, tags=["geo"], tone=[3, 4]),
+            langfuse_trace("t-1", {"country": "Peru", "password": "hunter2"}, tags=["geo"], tone=[3, "4"]),
             langfuse_trace("t-2", "Chad?", tags=[], tone=None),
         ]
     )

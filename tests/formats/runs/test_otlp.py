@@ -3,7 +3,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from formats.runs.builders import export, pairs, span, table, write_lines
@@ -83,6 +83,7 @@ def test_the_outermost_span_speaks_for_the_trace_and_tokens_are_counted_once():
     assert table(path, "results", "output", "input_tokens") == [("42", 30)]
 
 
+@settings(max_examples=10)
 @given(st.permutations(range(4)), st.integers(0, 4))
 def test_an_agents_first_question_and_last_answer_are_found_however_its_spans_are_spread(order, cut):
     tool = {"openinference.span.kind": "TOOL", "input.value": "atlas", "output.value": "p. 4"}

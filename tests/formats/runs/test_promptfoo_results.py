@@ -96,3 +96,20 @@ def test_the_key_in_a_providers_configuration_reaches_no_table():
     tables = goldframe.load(write_json("out.json", file))
     assert tables.header.description == "Capitals"
     assert "hunter2" not in repr([frame.rows() for frame in (tables.sources, tables.cases, tables.results)])
+
+
+def test_a_test_has_the_same_id_and_answer_in_its_results():
+    tests = [
+        {"vars": {"question": "Peru?", "tone": "dry"}, "assert": [{"type": "equals", "value": "Lima"}]},
+        {"vars": {"question": "Chad?"}, "assert": [{"type": "is-json"}], "metadata": {"case_id": "chad", "level": 2}},
+    ]
+    path = results(*(promptfoo_row(index, "", testCase=test) for index, test in enumerate(tests)))
+    columns = "case_id", "input", "ground_truth"
+    assert table(path, "cases", *columns) == table(write_json("tests.json", tests), "cases", *columns)
+    assert table(path, "cases", "name", "metadata") == [(None, None), ("chad", {"level": 2})]
+
+
+def test_the_tests_that_a_list_variable_expands_to_do_not_share_its_id():
+    tests = [{"vars": {"country": country}, "metadata": {"case_id": "capitals"}} for country in ("Peru", "Chad")]
+    path = results(*(promptfoo_row(index, "", testCase=test) for index, test in enumerate(tests)))
+    assert table(path, "cases", "name", "text") == [(None, "Peru"), (None, "Chad")]

@@ -25,6 +25,7 @@ FILES = {
     "langfuse/pydantic-ai-tools-2025-12-04.json": ("langfuse", 1, 1),
     "langfuse/qa-chatbot.json": ("langfuse", 1, 1),
 }
+UNSCORED = [name for name in FILES if re.match("otlp|langfuse/(autogen|pydantic)|.*popularity-a", name)]
 
 
 @pytest.fixture
@@ -48,6 +49,13 @@ def test_a_real_file_loads_whole(peers, name):
     tables = goldframe.load(peers / name)
     assert (tables.header.format, tables.cases.height, tables.results.height) == FILES[name]
     assert tables.cases["text"].null_count() == tables.results["output"].null_count() == 0
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name not in UNSCORED])
+def test_a_golden_set_checks_clean_against_its_own_source(cli, peers, name):
+    assert cli("dataset from-bench -o golden.json", peers / name).code == 0
+    assert cli("dataset validate --strict golden.json").code == 0
+    assert cli("check golden.json", peers / name).code == 0
 
 
 def test_an_agents_trace_runs_from_the_users_question_to_the_last_answer(peers):

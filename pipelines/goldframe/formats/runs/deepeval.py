@@ -1,7 +1,6 @@
 """Reads DeepEval's test runs."""
 
 import re
-from collections import defaultdict
 from typing import Any
 
 import msgspec
@@ -11,7 +10,7 @@ from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_milliseconds, as_number, as_verdict, present
-from goldframe.formats.runs.result import Run, Score, numbered
+from goldframe.formats.runs.result import Run, Score, numbered, shared_names
 from goldframe.formats.values import as_name, as_score, as_tags
 
 # DeepEval's name for a case that has none, and pytest's for the Nth parameter of a test.
@@ -80,55 +79,56 @@ def _read(document: Document, rows: Rows) -> None:
     file = file.test_run_data or file
     cases = [*_in_order(file.test_cases), *_in_order(file.conversational_test_cases)]
     settings = {key.lower(): value for key, value in (file.hyperparameters or {}).items()}
-    shared = _shared_names(cases)
+    # Every case that one pytest function asserts is given that function's name.
+    shared = shared_names((as_name(case.name), _content(case)) for case in cases)
     run = Run(rows)
     for case in cases:
-        name = as_name(case.name)
-        is_own = name is not None and name not in shared and not _MADE_UP_NAME.search(name)
-        truth = case.expected_outcome if case.expected_output is None else case.expected_output
-        position = run.case(
-            (name if is_own else None, _input(case), truth, case.context),
-            name=name if is_own else None,
-            input=_input(case),
-            ground_truth=truth,
-            metadata=case.metadata or case.additional_metadata,
-            tags=as_tags(case.tags),
-            extra=present(
-                test_name=None if is_own else name,
-                context=case.context,
-                retrieval_context=case.retrieval_context,
-                tools_called=case.tools_called,
-                expected_tools=case.expected_tools,
-            ),
-        )
-        scores = {dimension: _score(metric) for dimension, metric in case.metrics.items()}
-        is_judged = bool(scores) and all(score.value is not None for score in scores.values())
-        run.result(
-            position,
-            as_name(settings.get("model")),
-            scores,
-            overall=as_number(case.success) if is_judged else None,
-            output=_turns(case) or case.actual_output,
-            # `runDuration` and `evaluationCost` are the judge's.
-            latency_ms=as_milliseconds(case.completion_time),
-            cost_usd=as_score(case.token_cost),
-        )
+        _add_result(run, _add_case(run, case, shared), as_name(settings.get("model")), case)
     extra = present(hyperparameters=file.hyperparameters, lower_is_better=_lower_is_better(cases))
     rows.header = {"name": as_name(file.identifier), "extra": extra}
+
+
+def _add_case(run: Run, case: _Case, shared: set[str | None]) -> int:
+    written = as_name(case.name)
+    name = None if written in shared or _MADE_UP_NAME.search(written or "") else written
+    return run.case(
+        (name, _content(case)),
+        name=name,
+        input=_input(case),
+        ground_truth=case.expected_outcome if case.expected_output is None else case.expected_output,
+        metadata=case.metadata or case.additional_metadata,
+        tags=as_tags(case.tags),
+        extra=present(
+            test_name=None if name else written,
+            context=case.context,
+            retrieval_context=case.retrieval_context,
+            tools_called=case.tools_called,
+            expected_tools=case.expected_tools,
+        ),
+    )
+
+
+def _add_result(run: Run, position: int, model: str | None, case: _Case) -> None:
+    scores = {dimension: _score(metric) for dimension, metric in case.metrics.items()}
+    is_judged = bool(scores) and all(score.value is not None for score in scores.values())
+    run.result(
+        position,
+        model,
+        scores,
+        overall=as_number(case.success) if is_judged else None,
+        output=_turns(case) or case.actual_output,
+        # `runDuration` and `evaluationCost` are the judge's.
+        latency_ms=as_milliseconds(case.completion_time),
+        cost_usd=as_score(case.token_cost),
+    )
 
 
 def _in_order(cases: list[_Case]) -> list[_Case]:
     return sorted(cases, key=lambda case: case.order or 0)
 
 
-def _shared_names(cases: list[_Case]) -> set[str | None]:
-    """Every case that one pytest function asserts is given that function's name."""
-    contents = defaultdict(set)
-    for case in cases:
-        contents[as_name(case.name)].add(
-            repr((_input(case), case.expected_output, case.expected_outcome, case.context))
-        )
-    return {name for name, distinct in contents.items() if len(distinct) > 1}
+def _content(case: _Case) -> Any:
+    return _input(case), case.expected_output, case.expected_outcome, case.context
 
 
 def _input(case: _Case) -> Any:
@@ -158,9 +158,10 @@ def _lower_is_better(cases: list[_Case]) -> list[str]:
     for case in cases:
         for name, metric in case.metrics.items():
             score, threshold = _score(metric), as_score(metric.threshold)
-            if score.value is not None and score.verdict and threshold not in (None, score.value):
-                is_ceiling = (score.verdict == "pass") == (score.value < (threshold or 0))
-                ceilings[name] = ceilings.get(name, True) and is_ceiling
+            if score.value is None or threshold is None or score.verdict is None or score.value == threshold:
+                continue
+            is_ceiling = (score.verdict == "pass") == (score.value < threshold)
+            ceilings[name] = ceilings.get(name, True) and is_ceiling
     return [name for name, is_ceiling in ceilings.items() if is_ceiling]
 
 

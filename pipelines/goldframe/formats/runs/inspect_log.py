@@ -109,7 +109,7 @@ def _recognises(document: Document) -> bool:
     if _is_archive(document):
         return True
     match document.head:
-        case {"eval": {"task": _, "model": _}}:
+        case {"eval": {"task": str(), "dataset": dict()}}:
             return True
     return False
 

@@ -19,13 +19,14 @@ from goldframe.formats.values import as_name, as_score, as_tags
 
 _ROOT = ""  # The id of the span that stands for the trace itself.
 _ASIDES = ("TOOL", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL", "EVENT")
-# In an export, any other column that holds a list is a score.
-_NOT_SCORES = frozenset(
-    (
-        *("id", "name", "input", "output", "metadata", "tags", "observations", "scores", "comments", "corrections"),
-        *("userId", "sessionId", "release", "version"),
+# A trace's own fields. In an export, any other column that holds a list is a score.
+_FIELDS = {
+    name.lower(): name
+    for name in (
+        *("id", "timestamp", "name", "input", "output", "metadata", "tags", "observations", "scores", "comments"),
+        *("corrections", "userId", "sessionId", "release", "version", "environment", "bookmarked", "htmlPath"),
     )
-)
+}
 
 
 class _Score(msgspec.Struct, rename="camel"):
@@ -63,9 +64,14 @@ class _Parts(msgspec.Struct):
 
 
 def _is_trace(keys: Iterable[str]) -> bool:
-    names = set(keys)
+    names = set(map(_spelt, keys))
     is_own = "bookmarked" in names or "htmlPath" in names or {"userId", "sessionId", "release"} <= names
     return is_own and {"id", "timestamp"} <= names
+
+
+def _spelt(key: Any) -> str:
+    """A field's name as the API spells it. A blob export writes ``user_id``, and a spreadsheet's owner ``ID``."""
+    return _FIELDS.get(str(key).strip().lower().replace("_", ""), str(key))
 
 
 def _recognises(document: Document) -> bool:
@@ -92,12 +98,12 @@ def _read(document: Document, rows: Rows) -> None:
 
 
 def _unwrapped(record: Any, place: str) -> dict[str, Any]:
-    match record:
-        case {"trace": {"id": str()} as trace}:
-            # The copies inside `trace` may lack their inputs and outputs.
-            return {**trace, "observations": record.get("observations") or trace.get("observations")}
-        case {"id": str()}:
-            return dict(record)
+    trace = {_spelt(key): cell for key, cell in record.items()} if isinstance(record, dict) else {}
+    if isinstance(inner := trace.get("trace"), dict):
+        # The copies of the observations inside `trace` may lack their inputs and outputs.
+        trace = {**inner, "observations": trace.get("observations") or inner.get("observations")}
+    if isinstance(trace.get("id"), str):
+        return trace
     raise SourceError(f"{place}: a Langfuse trace needs an id.")
 
 
@@ -126,8 +132,8 @@ def _add(rows: Rows, trace: dict[str, Any], place: str) -> None:
 def _metadata(trace: dict[str, Any]) -> dict[str, Any]:
     own = embedded(trace.get("metadata"))
     labels = present(
-        session_id=trace.get("sessionId") or trace.get("session_id"),
-        user_id=trace.get("userId") or trace.get("user_id"),
+        session_id=trace.get("sessionId"),
+        user_id=trace.get("userId"),
         environment=trace.get("environment"),
         release=trace.get("release"),
     )
@@ -162,9 +168,10 @@ def _score(score: _Score) -> tuple[str, Score]:
 
 def _score_columns(trace: dict[str, Any]) -> Iterator[tuple[str, Score]]:
     for name, cell in trace.items():
-        if name not in _NOT_SCORES and isinstance(values := embedded(cell), list):
+        if name.lower() not in _FIELDS and isinstance(values := embedded(cell), list):
             for value in values:
-                yield name, Score(None, None, as_name(value)) if isinstance(value, str) else Score(as_number(value))
+                number = as_number(value)
+                yield name, Score(number, None, as_name(value) if number is None else None)
 
 
 FORMAT = Format("langfuse", "Langfuse traces", "traces", (".json", ".jsonl", ".csv"), _recognises, _read, pooled=True)

@@ -51,8 +51,8 @@ class _Summary(msgspec.Struct):
     model_name: Any = None
 
 
-def _is_sample(row: Any) -> bool:
-    return isinstance(row, dict) and "doc_id" in row and ("filtered_resps" in row or ("doc" in row and "resps" in row))
+def _is_sample(row: _Row) -> bool:
+    return {"doc_id", "doc"} <= row.keys() and ("filtered_resps" in row or "resps" in row)
 
 
 def _read_samples(document: Document, rows: Rows) -> None:
@@ -63,29 +63,18 @@ def _read_samples(document: Document, rows: Rows) -> None:
     folder = Path(os.path.abspath(document.name)).parent.name  # noqa: PTH100 - a link's own folder names the model
     model = as_name(summary.model_name) or folder.replace("__", "/") or None
     documents = _by_document(document, rows)
-    has_filters = len({name for attempts in documents for attempt in attempts for name in attempt}) > 1
-    dimensions: dict[str, str] = {}
+    filters = sorted({name for attempts in documents for attempt in attempts for name in attempt})
+    has_filters = len(filters) > 1
     run = Run(rows)
     for attempts in documents:
-        first = next(iter(attempts[0].values()))
-        position = rows.case(
-            input=first["doc"],
-            text=_question(first),
-            ground_truth=first.get("target"),
-            metadata={"task": task},
-            extra={"doc_id": first["doc_id"]},
-        )
+        position = _add_case(rows, next(iter(attempts[0].values())), task)
         for by_filter in attempts:
-            scores = {}
-            for name, row in by_filter.items():
-                for metric, value in _metrics(row).items():
-                    dimension = f"{metric},{name}" if has_filters else metric
-                    scores[dimension], dimensions[dimension] = Score(as_number(value)), metric
             outputs = {name: _output(row) for name, row in by_filter.items()}
             output = outputs if has_filters else next(iter(outputs.values()))
-            run.result(position, model, scores, output=output)
-    costs = _lower_is_better(summary.configs.get(task, _Task()))
-    lower = [dimension for dimension, metric in dimensions.items() if metric in costs]
+            run.result(position, model, _scores(by_filter, has_filters), output=output)
+    lower = _lower_is_better(summary.configs.get(task, _Task()))
+    if has_filters:
+        lower = [f"{metric},{name}" for metric in lower for name in filters]
     rows.header = {
         "name": task,
         "created_at": time,
@@ -108,7 +97,7 @@ def _by_document(document: Document, rows: Rows) -> list[list[dict[str, _Row]]]:
     """For each document, its attempts, each of which has one row per filter."""
     documents: dict[bytes, list[dict[str, _Row]]] = defaultdict(lambda: [{}])
     for place, row in (pair for batch in records.batches(document, rows) for pair in batch.placed()):
-        if not _is_sample(row) or "doc" not in row:
+        if not _is_sample(row):
             rows.reject("unreadable", place, "an lm-eval sample needs doc_id, doc and filtered_resps.")
             continue
         attempts = documents[jsontext.encode((row["doc_id"], row["doc"]))]
@@ -118,6 +107,16 @@ def _by_document(document: Document, rows: Rows) -> list[list[dict[str, _Row]]]:
             attempts.append({})
         attempts[-1][name] = row
     return list(documents.values())
+
+
+def _add_case(rows: Rows, row: _Row, task: str) -> int:
+    return rows.case(
+        input=row["doc"],
+        text=_question(row),
+        ground_truth=row.get("target"),
+        metadata={"task": task},
+        extra={"doc_id": row["doc_id"]},
+    )
 
 
 def _question(row: _Row) -> str | None:
@@ -132,6 +131,14 @@ def _question(row: _Row) -> str | None:
     return text_of(doc)
 
 
+def _scores(by_filter: dict[str, _Row], has_filters: bool) -> dict[str, Score]:
+    return {
+        f"{metric},{name}" if has_filters else metric: Score(as_number(value))
+        for name, row in by_filter.items()
+        for metric, value in _metrics(row).items()
+    }
+
+
 def _metrics(row: _Row) -> dict[str, Any]:
     """A list is no score of one document: it is material for a figure over all of them, such as corpus BLEU."""
     names = row["metrics"] if isinstance(row.get("metrics"), list) else [key for key in row if key not in _NOT_METRICS]
@@ -143,9 +150,9 @@ def _output(row: _Row) -> Any:
     return responses[0] if isinstance(responses, list) and len(responses) == 1 else responses
 
 
-def _lower_is_better(task: _Task) -> list[Any]:
+def _lower_is_better(task: _Task) -> list[str]:
     # Under another aggregation the direction is that of the total: perplexity is logged as a log-likelihood.
-    return [m.metric for m in task.metric_list or () if m.higher_is_better is False and m.aggregation == "mean"]
+    return [str(m.metric) for m in task.metric_list or () if m.higher_is_better is False and m.aggregation == "mean"]
 
 
 def _is_summary(document: Document) -> bool:

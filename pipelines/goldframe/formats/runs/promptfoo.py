@@ -9,9 +9,10 @@ from goldframe import jsontext
 from goldframe.formats import records
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
+from goldframe.formats.peers.promptfoo import ID_KEY, truth_of
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_count, as_number, as_verdict, first_record, present
-from goldframe.formats.runs.result import Run, Score, numbered
+from goldframe.formats.runs.result import Run, Score, numbered, shared_names
 from goldframe.formats.values import DEFAULT_MODEL, as_name, as_score
 
 _CALL_FAILED = 2  # A value of `failureReason`; 1 is a failed assertion.
@@ -47,7 +48,7 @@ class _Grading(msgspec.Struct, rename="camel"):
 
 class _Test(msgspec.Struct):
     vars: dict[str, Any] | None = None
-    assertions: Any = msgspec.field(name="assert", default=None)
+    assertions: list[Any] | None = msgspec.field(name="assert", default=None)
     description: Any = None
     metadata: dict[str, Any] | None = None
 
@@ -68,6 +69,19 @@ class _Row(msgspec.Struct, rename="camel"):
     grading_result: _Grading | None = None
     latency_ms: Any = None
     cost: Any = None
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """A test holds them as the user wrote them, and a row what they were resolved to."""
+        return (self.test_case.vars if self.test_case else None) or self.vars or {}
+
+    @property
+    def content(self) -> Any:
+        return self.variables, self.test_case
+
+    @property
+    def name(self) -> str | None:
+        return as_name((self.test_case.metadata or {}).get(ID_KEY)) if self.test_case else None
 
 
 class _Summary(msgspec.Struct):
@@ -120,12 +134,14 @@ def _read(document: Document, rows: Rows) -> None:
         }
     results.sort(key=lambda row: (row.test_idx, row.prompt_idx))
     models = _model_names(results)
+    # A variable that is a list expands one test into several.
+    shared = shared_names((row.name, row.content) for row in results if row.name)
     run = Run(rows)
     for row in results:
         response = row.response or _Response()
         usage = response.token_usage or _Usage()
         run.result(
-            _add_case(run, row),
+            _add_case(run, row, shared),
             models[_column(row)],
             _scores(row),
             error=_error(row),
@@ -138,16 +154,15 @@ def _read(document: Document, rows: Rows) -> None:
         )
 
 
-def _add_case(run: Run, row: _Row) -> int:
+def _add_case(run: Run, row: _Row, shared: set[str | None]) -> int:
     """Tests that differ only in their assertions are two cases. The rows of ``--repeat`` differ in nothing."""
     test = row.test_case or _Test()
-    # A test holds the variables as the user wrote them, and a row what they were resolved to.
-    variables = test.vars or row.vars or {}
     return run.case(
-        (variables, test),
-        input=variables,
-        ground_truth=test.assertions or _assertions(row.grading_result) or None,
-        metadata=test.metadata or None,
+        row.content,
+        name=None if row.name in shared else row.name,
+        input=row.variables,
+        ground_truth=truth_of(test.assertions or _assertions(row.grading_result)),
+        metadata={key: value for key, value in (test.metadata or {}).items() if key != ID_KEY} or None,
         extra=present(description=test.description),
     )
 

@@ -59,6 +59,12 @@ class Run:
             self.rows.add("scores", position, **key, dimension=name, score=value, verdict=verdict, reason=reason)
 
 
+def shared_names(cases: Iterable[tuple[str | None, Any]]) -> set[str | None]:
+    """The names that stand for more than one case, and so identify none."""
+    distinct = {(name, _sorted_json(content)) for name, content in cases}
+    return {name for name, count in Counter(name for name, _ in distinct).items() if count > 1}
+
+
 def numbered(names: Iterable[str]) -> list[str]:
     """The names, where one that is taken becomes ``NAME#2``."""
     seen: Counter[str] = Counter()

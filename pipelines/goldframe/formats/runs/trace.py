@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from statistics import fmean
 from typing import Any
 
 import msgspec
@@ -132,7 +131,8 @@ def _mean_scores(spans: list[Span]) -> dict[str, Score]:
     for name, scores in by_name.items():
         values = [score.value for score in scores if score.value is not None]
         reasons = dict.fromkeys(score.reason for score in scores if score.reason)
-        means[name] = Score(fmean(values) if values else None, None, "\n".join(reasons) or None)
+        mean = sum(value / len(values) for value in values) if values else None
+        means[name] = Score(mean, None, "\n".join(reasons) or None)
     return means
 
 
