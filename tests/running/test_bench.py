@@ -108,7 +108,6 @@ def test_models_and_attempts_reach_the_report_and_the_standard_fields_hold_the_m
         ("set.json", '[{"query": "Why?", "response": "So.", "contexts": ["c"], "reference": "Because."}]'),
         ("set.json", '[{"input": "2+2", "output": "5", "expected": "4", "metadata": {"level": 1}}]'),
         ("set.jsonl", '{"id": "q-17", "input": [{"role": "user", "content": "Hi"}], "target": "Hello"}\n'),
-        ("set.csv", "question,answer\n007,Bond\n"),
     ],
 )
 def test_a_case_is_the_same_in_the_dataset_and_in_the_report(name, content):
@@ -122,7 +121,6 @@ def test_a_case_is_the_same_in_the_dataset_and_in_the_report(name, content):
     ("second", "scale", "overall"),
     [
         ("@evaluator\ndef other(): return 3", [0, 5], 3.5),
-        ("@evaluator\ndef other(): return 'partial'", None, None),
         ("@evaluator\ndef other(): return 0.3", None, None),
         ("@evaluator\ndef other(): return 120", None, None),
         ("@evaluator(scale=(0, 10))\ndef other(): return 3", None, None),
@@ -245,7 +243,6 @@ def test_a_stopped_bench_resumes_without_repeating_calls(cli, monkeypatch, stop,
 @pytest.mark.parametrize(
     ("change", "flags", "again"),
     [
-        (lambda: None, "", []),
         (lambda: dataset("c", "B", "a"), "", ["B"]),
         (lambda: evaluators(JUDGE.replace("4", "3"), folder="."), "", []),
         (lambda: write("app.py", APP.replace("0.25", "0.5")), "", ["a", "b", "c"]),

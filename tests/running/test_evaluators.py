@@ -64,6 +64,13 @@ def test_ground_truth_is_overlaid_one_level_deep_in_python_and_sql(cli):
     )
 
 
+def test_the_context_holds_the_cases_other_fields(cli):
+    evaluators("@evaluator\ndef told(context): return Verdict.fail(repr(context))")
+    case("a", output=1, metadata={"team": "web"}, criteria="Be brief.")
+    told = "Context(ground_truth={}, metadata={'team': 'web'}, extra={'criteria': 'Be brief.'})"
+    assert entries(cli(TEST))["told"]["reasoning"] == told
+
+
 def test_one_evaluator_cannot_change_what_the_next_sees(cli):
     evaluators("""
         def take(output, ground_truth): return output.pop() == ground_truth.pop("last")

@@ -26,7 +26,9 @@ Redact = Annotated[list[str] | None, typer.Option(metavar="REGEX", help="Also re
 NoRedact = Annotated[bool, typer.Option("--no-redact", help="Keep the secrets in outputs.")]
 Catalog = Annotated[
     str | None,
-    typer.Option("-c", "--catalog", "--task-queue", "-q", help="The Output catalog. Default: OUTPUT_CATALOG_ID."),
+    typer.Option(
+        "-c", "--catalog", "--task-queue", "-q", metavar="ID", help="The Output catalog. Default: OUTPUT_CATALOG_ID."
+    ),
 ]
 
 
@@ -79,7 +81,12 @@ def _bench(
     dataset: Annotated[str, typer.Option(metavar="SOURCE", help="The cases to run, in any readable format.")],
     model: Annotated[
         list[str] | None,
-        typer.Option("-m", "--model", help="Handed to the target. Repeatable. Default: the golden set's source model."),
+        typer.Option(
+            "-m",
+            "--model",
+            metavar="NAME",
+            help="Handed to the target. Repeatable. Default: the golden set's source model.",
+        ),
     ] = None,
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="The report. Default: in .goldframe/bench.")

@@ -57,7 +57,7 @@ class Bench(Outcome):
         names = list(dict.fromkeys(name for each in self.summary.values() for name in each["dimension_averages"]))
         rows = []
         for model, each in self.summary.items():
-            means = [*map(each["dimension_averages"].get, names), each["overall_score"]]
+            means = [*map(each["dimension_averages"].get, names), each.get("overall_score")]
             cells = ["-" if mean is None else f"{mean:.2f}" for mean in means]
             rows.append([model, *cells, f"{each['sample_count']} of {each['total_items']}"])
         return Grid(["Model", *names, "overall", "Cases scored"], rows, numeric=[*names, "overall", "Cases scored"])

@@ -11,10 +11,12 @@ import sys
 import threading
 import time
 import traceback
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from pathlib import Path
+from queue import SimpleQueue
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -38,7 +40,11 @@ MAX_CONCURRENCY = 256
 TIMEOUT = 600.0
 GRACE_SECONDS = 10.0
 
+_Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
+
 _loop_lock = threading.Lock()
+# By process id, since a forked child has none of its parent's threads.
+_idle: defaultdict[int, list[_Inbox]] = defaultdict(list)
 
 
 class CallError(Exception):
@@ -106,6 +112,11 @@ def as_json(value: Any) -> Any:
         raise CallError(f"the result cannot be written as JSON: {error}") from None
 
 
+def copied(value: Any) -> Any:
+    """A copy of a JSON value, so that a user's function cannot change what the next one sees, or what is saved."""
+    return jsontext.decode(jsontext.encode(value), "The case")
+
+
 def _plain(value: Any) -> Any:
     """Pydantic models, NumPy values and paths, beyond the dataclasses and dates that msgspec knows."""
     if hasattr(value, "model_dump"):
@@ -126,16 +137,18 @@ def call(function: Callable[[], Any], timeout: float) -> Any:
     import asyncio
 
     with _loop_lock:
-        loop = _event_loop()
+        loop = _event_loop(os.getpid())
     return _outcome(asyncio.run_coroutine_threadsafe(_awaited(value), loop), deadline, timeout)
 
 
 def _outcome(future: Future[Any], deadline: float, timeout: float) -> Any:
-    if not wait([future], deadline - time.monotonic()).done:
+    try:
+        error = future.exception(deadline - time.monotonic())
+    except TimeoutError:
         # This stops a coroutine. A thread cannot be stopped, and is left to end with the process.
         future.cancel()
-        raise CallError(f"no answer within {timeout:g} s")
-    if error := future.exception():
+        raise CallError(f"no answer within {timeout:g} s") from None
+    if error:
         raise error if isinstance(error, CallError) else CallError(described(error))
     return future.result()
 
@@ -149,7 +162,7 @@ async def _awaited(value: Awaitable[Any]) -> Any:
 
 
 @functools.cache
-def _event_loop() -> "asyncio.AbstractEventLoop":
+def _event_loop(_process: int) -> "asyncio.AbstractEventLoop":
     """One loop serves every call, because an async client is bound to the loop on which it was first used."""
     import asyncio
 
@@ -159,18 +172,27 @@ def _event_loop() -> "asyncio.AbstractEventLoop":
 
 
 def _in_thread(function: Callable[[], Result]) -> Future[Result]:
-    """Unlike an executor's threads, this one does not keep the process alive."""
+    """An executor would do, but that its threads keep the process alive for as long as a call hangs."""
     future: Future[Result] = Future()
     future.set_running_or_notify_cancel()
+    try:
+        inbox = _idle[os.getpid()].pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=[inbox], daemon=True).start()
+    inbox.put((function, future))
+    return future
 
-    def work() -> None:
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        function, future = inbox.get()
         try:
             future.set_result(function())
         except BaseException as error:
             future.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return future
+        del function, future
+        _idle[os.getpid()].append(inbox)
 
 
 def concurrently(

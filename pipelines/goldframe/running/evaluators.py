@@ -42,9 +42,8 @@ class PythonEvaluator(Rules):
     arguments: list[str]
 
     def evaluate(self, case: Case, output: Any, timeout: float) -> Judgement:
-        # Copies, so that one evaluator cannot change what the next one sees, or what is saved.
         given = [case.input, output, ground_truth_for(case, self.name), case.metadata or {}, case.extra or {}]
-        input, output, *known = calls.as_json(given)
+        input, output, *known = calls.copied(given)
         offered = {"input": input, "output": output, "context": Context(*known), "ground_truth": known[0]}
         try:
             result = calls.call(

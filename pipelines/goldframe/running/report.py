@@ -51,7 +51,7 @@ def build_report(trials: Sequence[Trial], *, name: str, type: str, scale: Scale 
     models = list(dict.fromkeys(trial.model for trial in trials))
     dimensions = list(dict.fromkeys(name for trial in trials for name in trial.judgements))
     summary = {model: _summary([item["results"][model] for item in items], dimensions) for model in models}
-    overalls = [(model, summary[model]["overall_score"]) for model in models]
+    overalls = [(model, summary[model].get("overall_score")) for model in models]
     ranking = sorted((pair for pair in overalls if pair[1] is not None), key=lambda pair: -pair[1])
     return {
         "version": "1.0",
@@ -153,7 +153,8 @@ def _summary(results: Sequence[Object], dimensions: Sequence[str]) -> Object:
     overall = _mean(result["overall_score"] for result in scored)
     costs = [attempt["generation_cost_usd"] for result in results for attempt in result["attempts"]]
     return {
-        "overall_score": overall and round(overall, 4),
+        # `evaly compare` cannot read a null here.
+        **({} if overall is None else {"overall_score": round(overall, 4)}),
         "dimension_averages": {name: round(mean, 4) for name, mean in means.items() if mean is not None},
         "sample_count": len(scored),
         "total_items": len(results),

@@ -105,8 +105,7 @@ def _function(name: str, root: str, timeout: float, model_count: int) -> Invoke:
         raise TargetError(f"The target {name} cannot tell {model_count} models apart. Give it a `model` parameter.")
 
     def invoke(input: Any, model: str | None) -> Any:
-        # The function gets a copy, so that it cannot alter the case.
-        bound = functools.partial(function, calls.as_json(input), **({"model": model} if takes_model else {}))
+        bound = functools.partial(function, calls.copied(input), **({"model": model} if takes_model else {}))
         return calls.as_json(calls.call(bound, timeout))
 
     return invoke

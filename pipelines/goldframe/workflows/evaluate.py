@@ -10,7 +10,7 @@ from msgspec import UNSET
 from goldframe import files, jsontext, ledger, redaction
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.formats.case import Case
-from goldframe.formats.output.case_file import WorkflowCase, cached_output
+from goldframe.formats.output.case_file import FIELDS, WorkflowCase, cached_output
 from goldframe.formats.values import as_name, as_score, as_tags, text_of
 from goldframe.options import Destination
 from goldframe.reports.write import check_destinations, write_reports
@@ -25,6 +25,7 @@ from goldframe.workflows.project import Workflow, find_workflow
 
 log = logging.getLogger(__name__)
 
+_KNOWN_FIELDS = frozenset((*FIELDS, "metadata", "tags"))
 _EVAL_WORKFLOWS = ("workflow.ts", "workflow.js")
 
 
@@ -112,7 +113,9 @@ def _as_case(case: WorkflowCase) -> Case:
     record = case.record
     metadata = record["metadata"] if isinstance(record.get("metadata"), dict) else None
     tags = as_tags(record["tags"]) if "tags" in record else None
-    return Case(case.name, case.name, text_of(case.input), case.input, record.get("ground_truth"), metadata, tags)
+    extra = {key: value for key, value in record.items() if key not in _KNOWN_FIELDS}
+    truth = record.get("ground_truth")
+    return Case(case.name, case.name, text_of(case.input), case.input, truth, metadata, tags, extra)
 
 
 def _cached_run(case: WorkflowCase) -> Run:
