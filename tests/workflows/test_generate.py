@@ -193,14 +193,15 @@ def test_a_trace_without_a_result_gives_its_input_at_most(generate, cause, field
 def test_traces_of_other_inputs_and_workflows_are_listed_and_skipped(generate):
     for name, input in {"text": "tides", "list": [1], "none": None, "good": {}}.items():
         write_trace(name, trace(input, output=1))
-    write_trace("other", trace(TIDES, output=1, name="newsletter"))
-    ran = generate("--trace logs --json")
+    other = write_trace("other", trace(TIDES, output=1, name="newsletter"))
+    ran = generate("--trace logs --json --force")
     statuses = {entry["name"]: entry["status"] for entry in ran.json["cases"]}
     assert (ran.code, statuses) == (
         0,
         dict.fromkeys(("text", "list", "none", "other"), "skipped") | {"good": "created"},
     )
     assert "a run of newsletter" in ran.out
+    assert [generate(f"{force} --trace", other).code for force in ("", "--force")] == [1, 0]
 
 
 def test_the_last_run_of_a_continued_workflow_takes_its_id(generate):
@@ -238,6 +239,12 @@ def test_a_targets_output_is_redacted_but_not_the_input_that_a_person_wrote(gene
     assert "Redacted 1 value" in generate("-n a --command cat --input", '{"password": "x"}').err
     case = case_in("a")
     assert (case["input"], case["last_output"]["output"]) == ({"password": "x"}, {"password": "[REDACTED]"})
+
+
+def test_another_tools_trace_is_wrapped_as_a_mapping(generate):
+    write_json("langfuse.json", {"id": "t1", "input": "Why tides?", "output": "The moon.", "observations": []})
+    assert generate("--trace langfuse.json --from langfuse").code == 0
+    assert (case_in("t1")["input"], case_in("t1")["last_output"]["output"]) == ({"input": "Why tides?"}, "The moon.")
 
 
 def test_the_sample_traces_give_four_cases(cli, shared):

@@ -56,7 +56,7 @@ def generate(
         Literal["single", "keyed"] | None, typer.Option(help="The shape of new files. Default: the folder's.")
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace a case's other input, or take another workflow's trace.")
+        bool, typer.Option("--force", help="Replace a case's other input, or take a trace file of another workflow.")
     ] = False,
     concurrency: Concurrency = 32,
     timeout: Timeout = 600,

@@ -107,6 +107,6 @@ def _from_result(api: OutputApi, run: ListedRun) -> Trace:
 
 
 def _trace_of(run: ListedRun, input: Any, output: Any, error: str | None) -> Trace:
-    start, end = (when and when.timestamp() * 1000 for when in map(moment, (run.started_at, run.completed_at)))
+    start, end = (when.timestamp() * 1000 if when else None for when in map(moment, (run.started_at, run.completed_at)))
     latency = end - start if start and end else None
     return Trace(run.run_id, run.workflow_type, run.status or "completed", input, output, error, start, latency)

@@ -101,9 +101,10 @@ def generate_cases(
         count = _DOWNLOADS if limit is None else limit or _SERVER_DEFAULT
         items = from_api(workflow, count, catalog, concurrency, include_failed, reading)
     elif trace:
-        from goldframe.workflows.recorded import from_traces
+        from goldframe.workflows.recorded import from_traces, is_one_file
 
-        traced = _of_workflow(from_traces(trace, where, order_by, reading), place, force)
+        # A folder of logs holds every workflow's runs, and --force may be given for another reason.
+        traced = _of_workflow(from_traces(trace, where, order_by, reading), place, force and is_one_file(trace))
         items = _renamed(list(_first(traced, limit, include_failed)), name, include_failed)
     else:
         candidate = _written(place, scenario, input, name, reading.get("encoding"))
@@ -152,7 +153,7 @@ def _of_workflow(
         elif origin is None or force:
             find_workflow(place.name)  # Raises, with the near names.
         else:
-            reason = f"it is a run of {origin}, not of {place.name}. --force takes it all the same."
+            reason = f"it is a run of {origin}, not of {place.name}. To take it, name its file with --force."
             yield Entry(candidate.name, "skipped", reason=reason)
 
 

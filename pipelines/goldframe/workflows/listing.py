@@ -33,7 +33,11 @@ class CaseList(Outcome):
         listed = []
         for case in self.cases:
             path = os.path.abspath(case.file)  # noqa: PTH100 - a Path for each case would slow a long list
-            entry = {"name": case.name, "path": path, "hasLastOutput": case.has_output}
+            entry = {
+                "name": case.name,
+                "path": path.encode(errors="replace").decode(),
+                "hasLastOutput": case.has_output,
+            }
             dates = zip(("lastOutputDate", "lastEvalDate"), _dates(case), strict=True)
             listed.append(entry | {key: date for key, date in dates if date})
         return listed

@@ -19,6 +19,11 @@ from goldframe.sql.selection import select_cases
 from goldframe.workflows.candidate import Candidate, in_input
 
 
+def is_one_file(sources: Sources) -> bool:
+    paths = listed(sources)
+    return len(paths) == 1 and os.path.isfile(paths[0])  # noqa: PTH113
+
+
 def from_traces(
     sources: Sources, where: str | None, order_by: str | None, reading: Reading
 ) -> Iterator[tuple[Candidate, str | None]]:
@@ -27,7 +32,7 @@ def from_traces(
     for header in tables.headers:
         if header.holds != "traces":
             raise SourceError(f"{header.source} holds {header.holds} ({header.format}), and --trace takes traces.")
-    is_one_file = len(paths := listed(sources)) == 1 and os.path.isfile(paths[0])  # noqa: PTH113
+    is_alone = is_one_file(sources)
     with Database(tables.parts) as database:
         select_cases(database, where, order_by=order_by)
         cursor = database.run("trace_cases")
@@ -40,7 +45,7 @@ def from_traces(
                 continue
             # Output names the case of one file after the file, and a downloaded one after the workflow id.
             name, other = candidate.name, trace.file_stem(row["file"])
-            name, other = (other, name) if is_one_file else (name, other)
+            name, other = (other, name) if is_alone else (name, other)
             yield replace(candidate, name=name, former_name=other), row["model"]
 
 
