@@ -16,10 +16,12 @@ from goldframe.formats.assemble import assemble
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
+from goldframe.jsontext import MAX_DEPTH
 from goldframe.need import Need
 from goldframe.options import Reading
 from goldframe.redaction import announce
 
+Drain = Callable[[Format, Rows], None]
 Assembled = tuple[dict[str, pl.DataFrame], list[Finding]]
 
 
@@ -32,23 +34,26 @@ class Reader:
         self._encoding = reading.get("encoding")
         self._last_trace: Format | None = None
 
-    def read(
-        self, path: str, data: Buffer | SourceError, drain: Callable[[Format, Rows], None] | None = None
-    ) -> tuple[Format, Rows] | None:
+    def read(self, path: str, data: Buffer | SourceError, drain: Drain | None = None) -> tuple[Format, Rows] | None:
         """None for a file that only accompanies the data. One that raises SourceError leaves no row behind."""
         if isinstance(data, SourceError):
             raise data
-        document = Document(path, data, encoding=self._encoding)
+        try:
+            return self._read(Document(path, data, encoding=self._encoding), drain)
+        except RecursionError:
+            raise SourceError(f"{path}: the data is nested more than {MAX_DEPTH} levels deep.") from None
+
+    def _read(self, document: Document, drain: Drain | None) -> tuple[Format, Rows] | None:
         format = self._format_of(document)
         if format is None:
             return None
         rows = self.pools.get(format.name) or self._rows(format)
-        rows.file = path if format.pooled else None
+        rows.file = document.name if format.pooled else None
         rows.drain = drain and partial(drain, format)
         before = rows.count, len(rows.findings)
         try:
             format.read(document, rows)
-        except SourceError:
+        except (SourceError, RecursionError):
             rows.roll_back(*before)
             raise
         if format.pooled:
@@ -125,7 +130,7 @@ def assembled(source: str, loads: list[Loaded]) -> list[Assembled]:
                 pools[name].absorb(rows)
     pooled = []
     for name, rows in sorted(pools.items()):
-        rows.header.setdefault("name", PurePath(source).stem)
+        rows.header["name"] = rows.header.get("name") or PurePath(source).stem
         pooled.append((assemble(pool_name(source, name, len(pools)), registry.named(name), rows), rows.findings))
     announce(source, sum(counter.redacted for counter in (*loads, *pools.values())))
     return [*pooled, *(alone for loaded in loads for alone in loaded.sources)]
