@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 import goldframe
 from output_project import BLOG, DATASETS, START, case_in, folder_text, node, trace, write_cases, write_trace
 from running.output_server import server_fixture  # noqa: F401
-from support import GOLDFRAME, write_json
+from support import DATA, GOLDFRAME, write_json
 
 TIDES = {"topic": "tides"}
 
@@ -245,6 +246,18 @@ def test_another_tools_trace_is_wrapped_as_a_mapping(generate):
     write_json("langfuse.json", {"id": "t1", "input": "Why tides?", "output": "The moon.", "observations": []})
     assert generate("--trace langfuse.json --from langfuse").code == 0
     assert (case_in("t1")["input"], case_in("t1")["last_output"]["output"]) == ({"input": "Why tides?"}, "The moon.")
+
+
+def test_the_example_project_is_reached_from_outside(cli):
+    shutil.copytree(DATA / "blog", "site")
+    assert cli("workflow dataset generate blog sourdough --target blog.py:write --project site").code == 0
+    assert cli("workflow dataset generate blog --trace site/logs --project site").code == 0
+    assert cli("workflow dataset migrate blog --shape keyed --project site").code == 0
+    assert [case["hasLastOutput"] for case in cli("workflow dataset list blog --json --project site").json] == [
+        True
+    ] * 7
+    assert goldframe.validate("site" / DATASETS).findings == []
+    assert "There is no folder stie" in cli("workflow dataset list blog --project stie").err
 
 
 def test_the_sample_traces_give_four_cases(cli, shared):

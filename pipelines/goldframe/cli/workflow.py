@@ -12,15 +12,22 @@ from goldframe.outcome import Outcome
 app = typer.Typer()
 
 Workflow = Annotated[str, typer.Argument(help="The workflow's name: a folder in src/workflows.")]
+Project = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR", help="The folder that holds src/workflows. Default: OUTPUT_WORKFLOWS_DIR, else this one."
+    ),
+]
 
 
 @register(app, "list", "goldframe workflow dataset list blog --format text")
 def list_(
     workflow: Workflow,
     format: Annotated[Literal["table", "text"], typer.Option("-f", "--format", help="How to print them.")] = "table",
+    project: Project = None,
 ) -> Outcome:
     """List a workflow's cases. Exits with 1 if a file is broken."""
-    return goldframe.list_cases(workflow, format=format)
+    return goldframe.list_cases(workflow, project=project, format=format)
 
 
 @register(
@@ -60,12 +67,14 @@ def generate(
     ] = False,
     concurrency: Concurrency = 32,
     timeout: Timeout = 600,
+    project: Project = None,
     **reading: Any,
 ) -> Outcome:
     """Make cases from a scenario or input, from trace files, or from recent runs."""
     return goldframe.generate_cases(
         workflow,
         scenario,
+        project=project,
         input=input,
         name=name,
         target=target,
@@ -92,6 +101,7 @@ def migrate(
     shape: Annotated[
         Literal["single", "keyed"], typer.Option(help="single: one case a file. keyed: cases by name, as Output reads.")
     ],
+    project: Project = None,
 ) -> Outcome:
     """Convert a workflow's case files to one shape, keeping their comments."""
-    return goldframe.migrate_cases(workflow, shape=shape)
+    return goldframe.migrate_cases(workflow, shape=shape, project=project)

@@ -18,17 +18,17 @@ from goldframe.running.calls import concurrently
 from goldframe.running.output_api import ApiError, ListedRun, OutputApi
 from goldframe.running.settings import environment
 from goldframe.workflows.candidate import Candidate, Entry, in_input
-from goldframe.workflows.project import base
+from goldframe.workflows.project import Workflow
 
 _NO_TRACE_TO_BE_HAD = (404, 413)
 
 
 def from_api(
-    workflow: str, limit: int, catalog: str | None, concurrency: int, include_failed: bool, reading: Reading
+    workflow: Workflow, limit: int, catalog: str | None, concurrency: int, include_failed: bool, reading: Reading
 ) -> list[Candidate | Entry]:
     """One item for each listed run, newest first."""
     redactor = redaction.redactor(reading)
-    logs = Path(os.path.realpath(environment().get("OUTPUT_TRACE_HOST_PATH") or base() / "logs"))
+    logs = Path(os.path.realpath(environment().get("OUTPUT_TRACE_HOST_PATH") or workflow.project / "logs"))
 
     def fetch(run: ListedRun) -> Trace | Entry:
         if run.status == "running":
@@ -41,7 +41,7 @@ def from_api(
             return Entry(str(run.workflow_id), "failed", reason=str(error))
 
     with OutputApi.from_environment(catalog) as api:
-        runs = _one_per_workflow_id(api.runs(workflow, limit))
+        runs = _one_per_workflow_id(api.runs(workflow.name, limit))
         fetched = {}
         with progress.track("Downloading runs", len(runs)) as advance:
             for run, item in concurrently(fetch, runs, concurrency):

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 from goldframe import ledger
 from goldframe.errors import UsageError
 from goldframe.formats.output.case_file import Shape
-from goldframe.options import Reading, Sources
+from goldframe.options import Reading, Sources, StrPath
 from goldframe.outcome import Block, Line, Outcome
 from goldframe.running.calls import TIMEOUT, check_limits
 from goldframe.workflows import scenarios, store
 from goldframe.workflows.candidate import Candidate, Entry
 from goldframe.workflows.placing import Placer
-from goldframe.workflows.project import Workflow, find_workflow, known_workflows
+from goldframe.workflows.project import Workflow, find_workflow, known_workflows, project_folder
 
 _DOWNLOADS = 5
 _SERVER_DEFAULT = 100
@@ -64,6 +64,7 @@ def generate_cases(
     workflow: str,
     scenario: str | None = None,
     *,
+    project: StrPath | None = None,
     input: str | None = None,
     name: str | None = None,
     target: str | None = None,
@@ -91,15 +92,15 @@ def generate_cases(
         ledger.unrepeatable()
     uses_api = not (trace or no_run or target or command)
     # The API and Output's traces both refuse a mistyped name, so no folder is made for one.
-    may_create = uses_api or bool(trace) or not known_workflows()
-    place = find_workflow(workflow, ask_api=uses_api, catalog=catalog, create=may_create)
+    may_create = uses_api or bool(trace) or not known_workflows(project_folder(project))
+    place = find_workflow(workflow, project=project, ask_api=uses_api, catalog=catalog, create=may_create)
 
     items: Sequence[Candidate | Entry]
     if download:
         from goldframe.workflows.download import from_api
 
         count = _DOWNLOADS if limit is None else limit or _SERVER_DEFAULT
-        items = from_api(workflow, count, catalog, concurrency, include_failed, reading)
+        items = from_api(place, count, catalog, concurrency, include_failed, reading)
     elif trace:
         from goldframe.workflows.recorded import from_traces, is_one_file
 
@@ -111,7 +112,7 @@ def generate_cases(
         # A run may cost money, so what would stop its saving is looked for first.
         if not (no_run or Placer(place, shape, force).obstacle(candidate)):
             how = {"target": target, "command": command, "workflow": workflow, "catalog": catalog}
-            candidate = scenarios.run(candidate, reading, timeout=timeout, **how)
+            candidate = scenarios.run(candidate, reading, timeout=timeout, root=str(project or "."), **how)
         items = [candidate]
     why_none = f"the server lists no runs of {workflow}" if download else "no trace meets the condition"
     return Generation(workflow, _saved(items, place, shape, force, include_failed), why_none)
@@ -146,12 +147,12 @@ def _written(
 def _of_workflow(
     traced: Iterable[tuple[Candidate, str | None]], place: Workflow, force: bool
 ) -> Iterator[Candidate | Entry]:
-    is_sure = place.folder.is_dir() or not known_workflows()
+    is_sure = place.folder.is_dir() or not known_workflows(place.project)
     for candidate, origin in traced:
         if origin in (place.name, place.folder.name) or (is_sure and (origin is None or force)):
             yield candidate
         elif origin is None or force:
-            find_workflow(place.name)  # Raises, with the near names.
+            find_workflow(place.name, project=place.project)  # Raises, with the near names.
         else:
             reason = f"it is a run of {origin}, not of {place.name}. To take it, name its file with --force."
             yield Entry(candidate.name, "skipped", reason=reason)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from goldframe.findings import Finding
 from goldframe.formats.output.case_file import WorkflowCase
 from goldframe.formats.values import as_name
+from goldframe.options import StrPath
 from goldframe.outcome import Block, Grid, Line, Outcome, counted
 from goldframe.workflows.project import find_workflow
 from goldframe.workflows.store import read_folder
@@ -51,9 +52,11 @@ class CaseList(Outcome):
         yield Line(f"{counted(len(self.cases), 'case')} in {self.workflow}{problems}.", "bad" if problems else "plain")
 
 
-def list_cases(workflow: str, *, format: Literal["table", "text"] = "table") -> CaseList:
+def list_cases(
+    workflow: str, *, project: StrPath | None = None, format: Literal["table", "text"] = "table"
+) -> CaseList:
     """Lists a workflow's cases. A broken file fails the outcome, and hides no other."""
-    folder = read_folder(find_workflow(workflow))
+    folder = read_folder(find_workflow(workflow, project=project))
     for problem in folder.problems:
         log.warning("%s", problem)
     return CaseList(workflow, folder.cases, folder.problems, format)

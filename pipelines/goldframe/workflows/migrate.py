@@ -7,6 +7,7 @@ from pathlib import Path
 from goldframe import files, yamltext
 from goldframe.errors import OutputError
 from goldframe.formats.output.case_file import CaseFile, Shape, WorkflowCase, document_of, file_name, parse
+from goldframe.options import StrPath
 from goldframe.outcome import Block, Line, Outcome, counted
 from goldframe.workflows import store
 from goldframe.workflows.project import Workflow, find_workflow
@@ -25,9 +26,9 @@ class Migration(Outcome):
         yield Line(f"{wrote}; {self.unchanged} needed no change.", "good")
 
 
-def migrate_cases(workflow: str, *, shape: Shape) -> Migration:
+def migrate_cases(workflow: str, *, shape: Shape, project: StrPath | None = None) -> Migration:
     """Converts a workflow's case files. A keyed file of several cases becomes a file for each."""
-    place = find_workflow(workflow)
+    place = find_workflow(workflow, project=project)
     if not place.datasets.is_dir():
         return Migration(workflow, shape, [], 0)
     with store.locked(place):

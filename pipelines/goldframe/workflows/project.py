@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from goldframe import files, jsontext, ledger
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.formats.output.case_file import Shape
+from goldframe.options import StrPath
 from goldframe.running.settings import environment
 
 _ROOTS = ("src/workflows", "workflows")
@@ -17,6 +18,7 @@ _INSIDE_A_WORKFLOW = {"tests", "scenarios", "prompts", "workflow.ts", "workflow.
 class Workflow:
     name: str
     folder: Path
+    project: Path
 
     @property
     def datasets(self) -> Path:
@@ -31,34 +33,45 @@ class Workflow:
         return self.folder / "scenarios"
 
 
-def base() -> Path:
-    return Path(environment().get("OUTPUT_WORKFLOWS_DIR") or ".")
-
-
-def find_workflow(name: str, *, ask_api: bool = False, catalog: str | None = None, create: bool = False) -> Workflow:
+def find_workflow(
+    name: str,
+    *,
+    project: StrPath | None = None,
+    ask_api: bool = False,
+    catalog: str | None = None,
+    create: bool = False,
+) -> Workflow:
     """``ask_api`` lets the catalog say where a workflow lives. With ``create`` its folder need not exist yet."""
     if not name.strip() or Path(name).is_absolute() or {".", ".."} & set(name.replace("\\", "/").split("/")):
         raise UsageError(f"'{name}' is no workflow's name. Give the name of a folder in src/workflows.")
-    roots = [base() / root for root in _ROOTS]
+    base = project_folder(project)
+    roots = [base / root for root in _ROOTS]
     if folder := _first_folder(roots, [name]):
-        return Workflow(name, folder)
-    known = known_workflows()
+        return Workflow(name, folder, base)
+    known = known_workflows(base)
     nested = [folder for path, folder in known.items() if name in (path.replace("/", "_"), folder.name)]
     if len(nested) == 1:
-        return Workflow(name, nested[0])
+        return Workflow(name, nested[0], base)
     if ask_api and (folder := _first_folder(roots, _catalog_paths(name, catalog))):
-        return Workflow(name, folder)
+        return Workflow(name, folder, base)
     if create and not nested:
-        return Workflow(name, next(filter(os.path.isdir, roots), roots[0]) / name)
-    advice = suggest(name, known) if known else "Run this in the project's folder, or set OUTPUT_WORKFLOWS_DIR."
+        return Workflow(name, next(filter(os.path.isdir, roots), roots[0]) / name, base)
+    advice = suggest(name, known) if known else "Run this in the project's folder, or name it with --project."
     found = f"{len(nested)} workflows are" if nested else "No workflow is"
     raise SourceError(f"{found} named '{name}' in {roots[0]} or {roots[1]}. {advice}")
 
 
-def known_workflows() -> dict[str, Path]:
+def project_folder(project: StrPath | None) -> Path:
+    folder = Path(project or environment().get("OUTPUT_WORKFLOWS_DIR") or ".")
+    if not os.path.isdir(folder):  # noqa: PTH112
+        raise SourceError(f"There is no folder {folder}. Check {'--project' if project else 'OUTPUT_WORKFLOWS_DIR'}.")
+    return folder
+
+
+def known_workflows(base: Path) -> dict[str, Path]:
     """Each workflow's folder, by its path under the root. Workflows may be grouped in folders."""
     found: dict[str, Path] = {}
-    for root in (base() / root for root in _ROOTS):
+    for root in (base / root for root in _ROOTS):
         for folder, subfolders, names in os.walk(root):
             subfolders[:] = sorted(name for name in subfolders if name[0] not in "._" and name != "node_modules")
             if Path(folder) != root and (not subfolders or _INSIDE_A_WORKFLOW & {*subfolders, *names}):
