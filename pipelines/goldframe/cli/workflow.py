@@ -6,18 +6,12 @@ import typer
 
 import goldframe
 from goldframe.cli.command import command as register
-from goldframe.cli.running import Catalog, Command, Concurrency, Target, Timeout
+from goldframe.cli.running import Catalog, Command, Concurrency, Project, Target, Timeout
 from goldframe.outcome import Outcome
 
 app = typer.Typer()
 
 Workflow = Annotated[str, typer.Argument(help="The workflow's name: a folder in src/workflows.")]
-Project = Annotated[
-    str | None,
-    typer.Option(
-        metavar="DIR", help="The folder that holds src/workflows. Default: OUTPUT_WORKFLOWS_DIR, else this one."
-    ),
-]
 
 
 @register(app, "list", "goldframe workflow dataset list blog --format text")

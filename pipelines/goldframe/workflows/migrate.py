@@ -56,12 +56,13 @@ def _convert(file: CaseFile, shape: Shape, place: Workflow, copied: set[str], ta
         texts = {case.name: moved for case, moved in reshaped(text, file, shape) if case.name not in copied}
         stem = Path(file.path).stem
         stays = next(iter(texts)) if len(file.cases) == len(texts) == 1 else stem if stem in texts else None
-        written = []
+        new = {}
         for name in [name for name in texts if name != stays]:
             path = place.datasets / file_name(name, taken)
             taken.add(path.name.lower())
-            files.write(path, texts[name].encode())
-            written.append(str(path))
+            new[path] = texts[name]
+        store.write_all(new)
+        written = list(map(str, new))
         # The old file goes last, so that every case is on disk at every moment.
         if stays is None:
             Path(file.path).unlink()

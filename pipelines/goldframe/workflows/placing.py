@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import UNSET
 
-from goldframe import files, yamltext
+from goldframe import yamltext
 from goldframe.errors import OutputError
 from goldframe.formats.output import case_file
 from goldframe.formats.output.case_file import Record, Shape, WorkflowCase
@@ -33,6 +33,7 @@ class Placer:
         self._copies = Counter(case.name for case in folder.cases)
         self._broken = [file for file in folder.files if file.problems]
         self._taken = store.names_in_use(workflow)
+        self._new: dict[Path, str] = {}
 
     def obstacle(self, candidate: Candidate) -> str | None:
         """Why saving the candidate would lose or double something."""
@@ -63,6 +64,7 @@ class Placer:
                 changes += [(case, fields)] if fields else []
                 entries.append(Entry(name, "updated" if fields else "unchanged", case.file))
             seen.add(name)
+        store.write_all(self._new)
         store.save(changes)
         return entries
 
@@ -76,7 +78,7 @@ class Placer:
         except OutputError as error:
             return Entry(candidate.name, "failed", reason=str(error))
         path = self._workflow.datasets / case_file.file_name(candidate.name, self._taken)
-        files.write(path, text.encode())
+        self._new[path] = text
         self._taken.add(path.name.lower())
         return Entry(candidate.name, "created", str(path))
 

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,19 @@ def _repeats(cases: Iterable[WorkflowCase]) -> Iterable[Finding]:
         if (earlier := first.setdefault(case.name, case)) is not case:
             message = f"the name is already used in {earlier.file}. Give each case its own."
             yield Finding("error", "duplicate-id", case.location, message, unreadable=True)
+
+
+def write_all(texts: Mapping[Path, str]) -> None:
+    """Several at a time, since most of a safe write is waiting for the disk."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(8) as pool:
+        writes = [pool.submit(copy_context().run, files.write, path, text.encode()) for path, text in texts.items()]
+        try:
+            for write in writes:
+                write.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def save(changes: Iterable[tuple[WorkflowCase, Mapping[str, Any]]]) -> None:
