@@ -256,9 +256,9 @@ def test_an_eval_workflow_that_gives_no_verdict_is_no_pass(cli, server, answer, 
     assert (ran.code, message in ran.out + ran.err) == (code, True)
 
 
-def test_the_blog_example_passes_cached_and_fresh(monkeypatch):
-    monkeypatch.chdir(shutil.copytree(DATA / "blog", "blog"))
-    cached = goldframe.evaluate_workflow("blog", cached=True)
+def test_the_blog_example_passes_cached_and_fresh():
+    project = shutil.copytree(DATA / "blog", "elsewhere")
+    cached = goldframe.evaluate_workflow("blog", project=project, cached=True)
     assert cached.passed
     assert len(cached.cases[0]["evaluators"]) == 5
-    assert goldframe.evaluate_workflow("blog", target="blog:write").passed
+    assert goldframe.evaluate_workflow("blog", project=project, target="blog:write").passed

@@ -22,6 +22,12 @@ Command = Annotated[
 ]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="How long one call may take.")]
 Concurrency = Annotated[int, typer.Option(metavar="N", help="How many calls run at once.")]
+Project = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR", help="The folder that holds src/workflows. Default: OUTPUT_WORKFLOWS_DIR, else this one."
+    ),
+]
 Redact = Annotated[list[str] | None, typer.Option(metavar="REGEX", help="Also redact this pattern. Repeatable.")]
 NoRedact = Annotated[bool, typer.Option("--no-redact", help="Keep the secrets in outputs.")]
 Catalog = Annotated[
@@ -40,6 +46,7 @@ def _test(
     dataset: Annotated[
         list[str] | None, typer.Option("-d", "--dataset", metavar="A,B", help="Only the cases with these names.")
     ] = None,
+    project: Project = None,
     target: Target = None,
     command: Command = None,
     catalog: Catalog = None,
@@ -61,6 +68,7 @@ def _test(
         cached=cached,
         save=save,
         dataset=dataset,
+        project=project,
         target=target,
         command=command,
         catalog=catalog,

@@ -12,7 +12,7 @@ from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.formats.case import Case
 from goldframe.formats.output.case_file import FIELDS, WorkflowCase, cached_output
 from goldframe.formats.values import as_name, as_score, as_tags, text_of
-from goldframe.options import Destination
+from goldframe.options import Destination, StrPath
 from goldframe.reports.write import check_destinations, write_reports
 from goldframe.running import calls, evaluators
 from goldframe.running.judgement import Scale
@@ -35,6 +35,7 @@ def evaluate_workflow(
     cached: bool = False,
     save: bool = False,
     dataset: str | Sequence[str] | None = None,
+    project: StrPath | None = None,
     target: str | None = None,
     command: str | None = None,
     catalog: str | None = None,
@@ -55,7 +56,8 @@ def evaluate_workflow(
     calls.check_limits(concurrency, timeout)
     if cached and (save or target is not None or command is not None):
         raise UsageError("--cached runs nothing, so it excludes --save, --target and --command. Leave one out.")
-    found = find_workflow(workflow, ask_api=not cached and target is None and command is None, catalog=catalog)
+    uses_api = not cached and target is None and command is None
+    found = find_workflow(workflow, project=project, ask_api=uses_api, catalog=catalog)
     cases = _chosen(found, dataset)
     if not cases:
         log.warning("%s holds no case. Make one with `goldframe workflow dataset generate`.", found.datasets)
@@ -77,6 +79,7 @@ def evaluate_workflow(
                     timeout=timeout,
                     workflow=workflow,
                     catalog=catalog,
+                    root=str(project or "."),
                 )
                 run_trials(trials, stack.enter_context(running), concurrency)
             judge()
@@ -147,7 +150,7 @@ def _judging(
     if not trials:
         return lambda: None, {}
     if paths := evaluators.files_in(workflow.evals):
-        loaded = evaluators.load_evaluators(paths)
+        loaded = evaluators.load_evaluators(paths, str(workflow.project))
         _report_unmatched(trials, [each.name for each in loaded])
         scales = {each.name: each.scale for each in loaded}
         return lambda: judge_trials(trials, loaded, secrets, concurrency, timeout), scales
