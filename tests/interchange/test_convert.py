@@ -145,12 +145,9 @@ def test_a_wrong_request_writes_nothing(cli, golden, arguments, message):
 
 
 def test_the_manual_lists_the_registrys_formats(cli):
-    def listed(suffixes):
-        return " ".join(suffixes)
-
     rows = [
-        f"| `{entry['name']}` | {entry['description']} | {entry['holds']} | {listed(entry['reads'])} | {listed(entry['writes'])} |"
-        for entry in json.loads(cli("formats --json").out)
+        "| `{name}` | {description} | {holds} | {} | {} |".format(*map(" ".join, (f["reads"], f["writes"])), **f)
+        for f in json.loads(cli("formats --json").out)
     ]
     page = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
     table = re.search(r"\| Format \|.*\n.*\n((?:\|.*\n)+)", page)[1]

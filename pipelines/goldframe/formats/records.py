@@ -31,6 +31,7 @@ class Batch:
     values: list[Any]
     records: list[Any] | None = None
     columns: Sequence[str] = ()
+    encoded: bytes | None = None  # The values as JSON Lines, where they have been encoded anyway.
 
     def place(self, index: int) -> str:
         return f"{self.file}, {self.unit} {self.numbers[index]}"
@@ -69,8 +70,9 @@ def _lines(document: Document, rows: Rows, type: Any) -> Iterator[Batch]:
 def _decoded(texts: Sequence[Any], first: int, file: str, unit: str, rows: Rows, type: Any) -> Batch:
     try:
         values = list(map(_decoder(type).decode, texts))
-        if type != Row or not _may_repeat_keys(texts, values):
-            return Batch(file, unit, range(first, first + len(texts)), values)
+        encoded = jsontext.encode_lines(values) if type == Row else None
+        if encoded is None or not _may_repeat_keys(b"".join(texts), encoded):
+            return Batch(file, unit, range(first, first + len(texts)), values, encoded=encoded)
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
         pass
     numbers, values = [], []
@@ -88,14 +90,14 @@ def _decoded(texts: Sequence[Any], first: int, file: str, unit: str, rows: Rows,
 
 def _one(text: bytes, place: str, type: Any) -> Any:
     value = jsontext.decode(text, place, type)
-    if type == Row and _may_repeat_keys([text], [value]) and (keys := repeated_keys(text)):
+    if type == Row and _may_repeat_keys(text, jsontext.encode(value)) and (keys := repeated_keys(text)):
         raise SourceError(f"{place}: the key '{keys[0]}' is repeated.")
     return value
 
 
-def _may_repeat_keys(texts: Sequence[Any], values: list[Any]) -> bool:
+def _may_repeat_keys(text: bytes, encoded: bytes) -> bool:
     """The parser keeps the last of two equal keys, which leaves the values a colon short of their text."""
-    return jsontext.encode(values).count(b":") != b"".join(texts).count(b":")
+    return encoded.count(b":") != text.count(b":")
 
 
 def repeated_keys(text: bytes) -> list[str]:

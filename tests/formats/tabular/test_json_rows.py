@@ -80,5 +80,5 @@ def test_a_fault_is_named(name, content, message):
 
 
 def test_text_has_one_prompt_a_line():
-    source = saved("a.txt", "\ufeff[draft] a fox, asleep\r\n\r\n提灯\u2028lit\r\n")
+    source = saved("a.txt", "\ufeff[draft] a fox, asleep \r\n\r\n提灯\u2028lit\r\n")
     assert cases_of(source, "text") == ["[draft] a fox, asleep", "提灯\u2028lit"]

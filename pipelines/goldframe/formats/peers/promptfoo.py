@@ -23,7 +23,7 @@ ID_KEY = "case_id"
 
 
 def _marks(keys: set[str]) -> bool:
-    if any(key.startswith(("__expected", "__metadata:", "__description")) for key in keys):
+    if any(key.lower().startswith(("__expected", "__metadata:", "__description")) for key in keys):
         return True
     return not keys.isdisjoint(("vars", "assert")) and keys.isdisjoint(("input", "prompt", "question", "query"))
 

@@ -42,7 +42,7 @@ def as_test(row: Row, columns: Sequence[str]) -> Row:
     return {
         "vars": variables,
         "assert": list(assertions.values()),
-        "metadata": dict(_metadata(name, cell) for name, cell in row.items() if name.startswith("__metadata:")),
+        "metadata": dict(_metadata(name, row[name]) for name in row if name.lower().startswith("__metadata:")),
         "description": cells.get("__description"),
         "threshold": _number("__threshold", cells["__threshold"]) if "__threshold" in cells else None,
         "options": {key: cells[f"__{key}"] for key in ("prefix", "suffix") if f"__{key}" in cells} or None,
@@ -66,7 +66,7 @@ def _assertion(cell: str) -> Row:
 
 
 def _metadata(name: str, cell: str) -> tuple[str, Any]:
-    key = name.removeprefix("__metadata:")
+    key = name.partition(":")[2]
     if not key.endswith("[]"):
         return key, cell
     return key.removesuffix("[]"), [part.strip().replace("\\,", ",") for part in re.split(r"(?<!\\),", cell)]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from itertools import accumulate, chain, compress, islice, repeat
 from typing import Any, Literal
 
 import polars as pl
@@ -26,6 +26,8 @@ from goldframe.formats.tabular.container import IsHeader
 from goldframe.outcome import counted
 
 log = logging.getLogger(__name__)
+
+Cells = list[str]
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_BYTES = 1 << 16
@@ -76,11 +78,10 @@ class Delimited:
         dialect, top, index = self._header(document, is_header)
         if index is None:
             raise SourceError(f"{document.name}: the file has only empty cells.")
-        header = top[index]
         if dialect.delimiter == "\t" and not _quotes_cells(document):
             dialect = _Dialect("\t", is_quoted=False)
-        numbered = _numbered(document, dialect)
-        line, header = next(islice(numbered, index, None), (1, header))
+        parts = _parts(document, dialect, index + 1)
+        (*_, line), (*_, header) = next(parts)
         grid.check_header(top, index, f"{document.name}, line {line}")
         rows.header["record"] = {
             "syntax": "tsv" if self is TSV else "csv",
@@ -89,8 +90,8 @@ class Delimited:
             "line_end": "\r\n" if re.match(rb"[^\n]*\r\n", document.utf8[:_SAMPLE_BYTES]) else "\n",
             "bom": document.data[:3] == codecs.BOM_UTF8,
         }
-        while part := _some(numbered):
-            yield _batch(part, header, document.name, rows)
+        for lines, records in parts:
+            yield _batch(lines, records, header, document.name, rows)
 
     def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
         if target.suffix not in self.suffixes or f".{header.get('syntax')}" != self.suffixes[0]:
@@ -146,42 +147,51 @@ def _quotes_cells(document: Document) -> bool:
     return bool(_QUOTED_TSV.fullmatch(chunk))
 
 
-def _numbered(document: Document, dialect: _Dialect) -> Iterator[tuple[int, list[str]]]:
+def _parts(document: Document, dialect: _Dialect, first_size: int) -> Iterator[tuple[Sequence[int], list[Cells]]]:
+    """Some rows at a time, with the line on which each starts. Long rows come in smaller numbers."""
     lines = chain.from_iterable(io.StringIO(text, newline="") for text in document.texts())
-    reader, line = dialect.reader(lines, strict=True), 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        cause = "opens a quote that never closes" if "end of data" in str(error) else "goes on after its closing quote"
-        raise SourceError(
-            f'{document.name}, line {line}: a cell {cause}. Put the whole cell in quotes, and double each " inside it.'
-        ) from None
+    reader, size = dialect.reader(lines, strict=True), first_size
+    while True:
+        first = reader.line_num + 1
+        part: list[Cells] = []
+        try:
+            part.extend(islice(reader, size))
+        except csv.Error as error:
+            cause = (
+                "opens a quote that never closes" if "end of data" in str(error) else "goes on after its closing quote"
+            )
+            raise SourceError(
+                f"{document.name}, line {_starts(part, first)[-1]}: a cell {cause}. "
+                'Put the whole cell in quotes, and double each " inside it.'
+            ) from None
+        if not part:
+            return
+        is_one_line_each = reader.line_num + 1 == first + len(part)
+        yield range(first, first + len(part)) if is_one_line_each else _starts(part, first)[:-1], part
+        width = sum(map(len, chain.from_iterable(part[:64]))) // len(part[:64]) + 1
+        size = min(BATCH_ROWS, 64 * size, _BATCH_CHARACTERS // width + 1)
 
 
-def _some(numbered: Iterator[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
-    """The next batch, which is shorter where the first rows are long."""
-    part = list(islice(numbered, 64))
-    size = sum(len(cell) for _, cells in part for cell in cells)
-    return part + list(islice(numbered, min(BATCH_ROWS, 64 * _BATCH_CHARACTERS // (size + 1))))
+def _starts(part: list[Cells], first: int) -> list[int]:
+    """The line of each row, and of the one after them."""
+    heights = (text.count("\n") + text.count("\r") - text.count("\r\n") + 1 for text in map(",".join, part))
+    return list(accumulate(heights, initial=first))
 
 
-def _batch(part: list[tuple[int, list[str]]], header: list[str], file: str, rows: Rows) -> Batch:
+def _batch(lines: Sequence[int], records: list[Cells], header: Cells, file: str, rows: Rows) -> Batch:
     names = grid.names_of(header)
-    records = [cells for _, cells in part]
     texts = list(map("".join, records))
     is_even = len(header) > 1 and set(map(len, records)) == {len(header)}
     if not is_even or header in records or not all(map(str.strip, texts)):
-        part = [(line, cells) for line, cells in part if _is_case(cells, header, file, line, rows)]
-        records = [cells for _, cells in part]
+        kept = [_is_case(cells, header, file, line, rows) for line, cells in zip(lines, records, strict=True)]
+        lines, records = list(compress(lines, kept)), list(compress(records, kept))
     cells = records
     if _ESCAPED.search("".join(texts)):
         cells = [[cell[1:] if _ESCAPED.match(cell) else cell for cell in row] for row in records]
     values: list[Row] = list(map(dict, map(zip, repeat(names), cells)))
     if not all(map(all, cells)):
         values = [{name: cell for name, cell in row.items() if cell} for row in values]
-    return Batch(file, "line", [line for line, _ in part], values, records, names)
+    return Batch(file, "line", lines, values, records, names)
 
 
 def _is_case(cells: list[str], header: list[str], file: str, line: int, rows: Rows) -> bool:

@@ -88,7 +88,10 @@ def is_header(names: Sequence[str], mapped: Layout) -> bool:
 def is_reserved(name: str) -> bool:
     """Whether a column of this name would be read as anything but metadata under the same name."""
     usual = any(normal(name) in group for groups in USUAL.values() for group in groups)
-    return usual or bool(_GROUPED.match(name)) or not is_plain(name) or name.startswith("_")
+    # Beside `input`, a column of `choices` is Inspect's, and part of the input.
+    return (
+        usual or normal(name) == "choices" or bool(_GROUPED.match(name)) or not is_plain(name) or name.startswith("_")
+    )
 
 
 def is_plain(name: str) -> bool:

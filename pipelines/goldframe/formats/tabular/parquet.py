@@ -36,16 +36,12 @@ class Parquet:
             names = schema.names
             rows.header["record"] = {"syntax": "parquet", "schema": base64.b64encode(schema.serialize()).decode()}
             for batch in file.iter_batches(BATCH_ROWS):
-                cells = [_values(column, _as_read) for column in batch.columns]
+                cells = [_cast(column, _as_read).to_pylist(maps_as_pydicts="lossy") for column in batch.columns]
                 values = [
-                    {k: v for k, v in zip(names, row, strict=True) if v is not None} for row in zip(*cells, strict=True)
+                    {name: cell for name, cell in zip(names, row, strict=True) if cell is not None}
+                    for row in zip(*cells, strict=True)
                 ]
-                records = None
-                if rows.need.wants("cases", "record"):
-                    for n, column in enumerate(batch.columns):
-                        if _plain(column.type, _as_read) != _plain(column.type, _as_kept):
-                            cells[n] = _values(column, _as_kept)
-                    records = list(zip(*cells, strict=True))
+                records = _records(batch.columns, cells) if rows.need.wants("cases", "record") else None
                 yield Batch(document.name, "row", range(first, first + len(values)), values, records, names)
                 first += len(values)
 
@@ -122,8 +118,17 @@ def _plain(kind: Any, leaf: Callable[[Any], Any]) -> Any:
     return pa.large_list(_plain(kind.value_type, leaf)) if hasattr(kind, "value_type") else leaf(kind)
 
 
-def _values(column: Any, leaf: Callable[[Any], Any]) -> list[Any]:
-    return list(column.cast(_plain(column.type, leaf)).to_pylist(maps_as_pydicts="lossy" if leaf is _as_read else None))
+def _cast(column: Any, leaf: Callable[[Any], Any]) -> Any:
+    return column.cast(_plain(column.type, leaf))
+
+
+def _records(columns: Sequence[Any], cells: list[list[Any]]) -> list[Any]:
+    """Most columns are kept as they were read."""
+    kept = []
+    for column, read in zip(columns, cells, strict=True):
+        is_same = _plain(column.type, _as_read) == _plain(column.type, _as_kept) and "map<" not in str(column.type)
+        kept.append(read if is_same else _cast(column, _as_kept).to_pylist())
+    return list(zip(*kept, strict=True))
 
 
 def _restored(values: list[Any], kind: Any) -> Any:

@@ -133,6 +133,8 @@ class _Reader:
     def _records(self) -> pl.Series | None:
         if self.layout.holds_results or not self.rows.need.wants("cases", "record"):
             return None
+        if self.batch.encoded and not self.batch.records:
+            return pl.read_lines(self.batch.encoded).to_series()
         return series("cases", "record", self.batch.records or self.batch.values, len(self.batch.values))
 
     def _decode(self, column: str) -> None:

@@ -22,7 +22,8 @@ def _read(document: Document, rows: Rows) -> None:
     rows.header = {"extra": {"input_column": "prompt"}, "record": {}}
     for text in document.texts():
         lines = list(filter(str.strip, text.replace("\r", "\n").split("\n")))
-        rows.cases(len(lines), text=lines, input=lines, record=lines)
+        prompts = list(map(str.strip, lines))
+        rows.cases(len(lines), text=prompts, input=prompts, record=lines)
         rows.checkpoint()
 
 
