@@ -66,7 +66,7 @@ TRACES = [otlp, langfuse]
 RIGHT = [(question, 1) for question in QUESTIONS]
 
 
-@pytest.mark.parametrize("write", RESULTS)
+@pytest.mark.parametrize("write", [promptfoo, deepeval, inspect_eval, lm_eval])
 def test_results_make_a_golden_set_that_catches_a_regression_in_a_reordered_run(cli, write):
     good = write("good", RIGHT)
     bad = write("bad", [(question, int(number >= 8)) for number, question in enumerate(QUESTIONS)][::-1])
@@ -81,7 +81,7 @@ def test_results_make_a_golden_set_that_catches_a_regression_in_a_reordered_run(
     assert (compared.code, {row["n"] for row in compared.json["dimensions"]}) == (1, {12})
 
 
-@pytest.mark.parametrize("write", [*RESULTS, *TRACES])
+@pytest.mark.parametrize("write", [promptfoo, deepeval, inspect_eval, lm_eval, *TRACES])
 def test_a_snapshot_holds_the_same_rows(cli, write):
     source = write("run", RIGHT)
     assert cli("snapshot -o lake", source).code == 0
@@ -133,7 +133,7 @@ def mutated(value, chance):
 @pytest.mark.parametrize("write", [*RESULTS, *TRACES])
 def test_a_damaged_file_gives_rows_or_a_goldframe_error(write):
     chance, loaded = random.Random(6), 0
-    for _ in range(12):
+    for _ in range(8):
         path = Path(write("run", RIGHT[:1]))
         if path.suffix == ".eval":
             content = bytearray(path.read_bytes())

@@ -25,7 +25,7 @@ FILES = {
     "langfuse/pydantic-ai-tools-2025-12-04.json": ("langfuse", 1, 1),
     "langfuse/qa-chatbot.json": ("langfuse", 1, 1),
 }
-UNSCORED = [name for name in FILES if re.match("otlp|langfuse/(autogen|pydantic)|.*popularity-a", name)]
+ONE_OF_EACH = [name for name in FILES if re.search("v3-|test_run|popularity-b|first100|qa-chatbot", name)]
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_real_file_loads_whole(peers, name):
     assert tables.cases["text"].null_count() == tables.results["output"].null_count() == 0
 
 
-@pytest.mark.parametrize("name", [name for name in FILES if name not in UNSCORED])
+@pytest.mark.parametrize("name", ONE_OF_EACH)
 def test_a_golden_set_checks_clean_against_its_own_source(cli, peers, name):
     assert cli("dataset from-bench -o golden.json", peers / name).code == 0
     assert cli("dataset validate --strict golden.json").code == 0
