@@ -51,8 +51,8 @@ def build_report(trials: Sequence[Trial], *, name: str, type: str, scale: Scale 
     models = list(dict.fromkeys(trial.model for trial in trials))
     dimensions = list(dict.fromkeys(name for trial in trials for name in trial.judgements))
     summary = {model: _summary([item["results"][model] for item in items], dimensions) for model in models}
-    overalls = [(model, summary[model].get("overall_score")) for model in models]
-    ranking = sorted((pair for pair in overalls if pair[1] is not None), key=lambda pair: -pair[1])
+    overalls = [(model, each["overall_score"]) for model, each in summary.items() if "overall_score" in each]
+    ranking = sorted(overalls, key=lambda pair: -pair[1])
     return {
         "version": "1.0",
         "goldframe_version": goldframe.__version__,
