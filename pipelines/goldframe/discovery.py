@@ -55,6 +55,8 @@ class Days:
 
 def names_of(sources: Sources) -> list[str]:
     """The sources as the tables call them, each once."""
+    if "" in listed(sources):
+        raise UsageError("The name of a source is empty. Name a file, a folder, a glob or a snapshot.")
     if not (names := list(dict.fromkeys(map(storage.normalised, listed(sources))))):
         raise UsageError("No source was given. Name a file, a folder, a glob or a snapshot.")
     return names

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
-from goldframe import ledger
+from goldframe import ledger, startup
 from goldframe.errors import GoldframeError, TargetError, UsageError
 
 T = TypeVar("T")
@@ -216,9 +216,7 @@ class _Job:
 
 def serve() -> None:
     """The life of a helper: it answers the tasks on its standard input, and ends the moment that closes."""
-    import gc
-
-    gc.set_threshold(200_000, 20, 20)
+    startup.own_the_process()
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     tasks: queue.SimpleQueue[tuple[Callable[[Any], Any], Any]] = queue.SimpleQueue()
 

@@ -120,6 +120,7 @@ def test_since_and_until_go_by_the_date_in_the_path(cli):
     ("line", "message"),
     [
         ("missing -o snap", "File not found: missing"),
+        ("logs '' -o snap", "The name of a source is empty"),
         ("logs 'none/*.json' -o snap", "none/*.json holds no file"),
         ("logs -o snap --since yesterday", "Give a day, as in"),
         ("logs -o snap --since 2026-02-01 --until 2026-01-01", "Swap them"),

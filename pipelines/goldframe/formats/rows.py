@@ -1,6 +1,7 @@
 """Where a reader puts what it finds, a row or a column at a time."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -143,16 +144,17 @@ class Rows:
                 frames[:] = [frame.filter(pl.col("position") <= count) for frame in frames]
 
     def checkpoint(self) -> None:
-        """Says that every case so far has all of its rows. A snapshot may then write them out and free them."""
+        """Says that every case so far has all of its rows. ``drain`` may then be handed them for good."""
         if self.drain is None:
             return
         self.flush()
         size = sum(frame.estimated_size() for frames in self._frames.values() for frame in frames)
         if self.count - self._drained >= PART_CASES or size >= PART_BYTES:
-            self.drain(self)
-            self._drained = self.count
-            for frames in self._frames.values():
-                frames.clear()
+            full = copy(self)
+            full._pending, full._waiting = {table: [] for table in self._frames}, {}
+            full.header = dict(self.header)
+            self._drained, self._frames, self.findings = self.count, {table: [] for table in self._frames}, []
+            self.drain(full)
 
     def flush(self) -> None:
         self._add_waiting()

@@ -4,6 +4,7 @@ import io
 import os
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 
@@ -84,13 +85,16 @@ class _Writer:
         self._attempts: list[str] = []
         self._broken: list[Finding] = []
         self._redacted = 0
+        self._background = ThreadPoolExecutor(1)
+        self._writing: list[Future[None]] = []
         self._path = ""
         self._data: Buffer = b""
 
     def run(self) -> Receipt:
         batch = self._batch
         contents = storage.read_each([path for path, _, _ in batch.files])
-        inventory = [self._take(*file, data) for file, data in zip(batch.files, contents, strict=True)]
+        with self._background:
+            inventory = [self._take(*file, data) for file, data in zip(batch.files, contents, strict=True)]
         for name, rows in self._reader.pools.items():
             self._finish(registry.named(name), rows)
         columns = ("path", "stamp", "hash", "state", "origin", "format")
@@ -112,14 +116,16 @@ class _Writer:
         self._path, self._data = path, data
         try:
             # A large file is a batch by itself, so what it has drained can be dropped if it fails later.
-            read = self._reader.read(path, data, self._write_part if len(self._batch.files) == 1 else None)
+            read = self._reader.read(path, data, self._drain if len(self._batch.files) == 1 else None)
         except SourceError as error:
             if len(self._batch.files) == 1:
+                self._wait()
                 self._sources.clear()
             return self._refuse(path, stamp, error)
         if read is None:
             return path, stamp, digest, "read", None, None
         format, rows = read
+        self._wait()
         if not format.pooled:
             self._finish(format, rows)
         elif rows.findings:
@@ -143,6 +149,15 @@ class _Writer:
     def _note(self, format: Format, rows: Rows) -> None:
         self._source(format).findings += [(rows.file, finding) for finding in rows.findings]
         rows.findings.clear()
+
+    def _drain(self, format: Format, full: Rows) -> None:
+        """Checking and compressing a part is mostly Polars' work, so it can go on while the next one is parsed."""
+        self._wait()
+        self._writing.append(self._background.submit(self._write_part, format, full))
+
+    def _wait(self) -> None:
+        while self._writing:
+            self._writing.pop().result()
 
     def _finish(self, format: Format, rows: Rows) -> None:
         self._write_part(format, rows)
