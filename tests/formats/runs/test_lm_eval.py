@@ -71,6 +71,16 @@ def test_the_summary_says_which_means_should_be_low():
     assert goldframe.load(SAMPLES).header.extra["lower_is_better"] == ["error_rate"]
 
 
+def test_a_fall_in_a_lone_error_rate_passes_and_a_rise_fails(cli):
+    metrics = [{"metric": "error_rate", "aggregation": "mean", "higher_is_better": False}]
+    write_json(f"acme__small/results_{TIME}.json", summary("acme/small", metrics=metrics))
+    write_lines(SAMPLES, [lm_eval_row(0, "Peru?", error_rate=0.5)])
+    assert cli("dataset from-bench acme__small -o golden.json").code == 0
+    for rate, code in ((0.1, 0), (0.9, 1)):
+        write_lines(SAMPLES, [lm_eval_row(0, "Peru?", error_rate=rate)])
+        assert cli("check golden.json acme__small").code == code
+
+
 def test_a_line_separator_in_a_string_is_no_line_end():
     assert table(write_lines(SAMPLES, [lm_eval_row(0, "a\u2028b")]), "cases", "text") == [("a\u2028b",)]
 

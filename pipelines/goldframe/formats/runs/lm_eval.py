@@ -63,18 +63,18 @@ def _read_samples(document: Document, rows: Rows) -> None:
     folder = Path(os.path.abspath(document.name)).parent.name  # noqa: PTH100 - a link's own folder names the model
     model = as_name(summary.model_name) or folder.replace("__", "/") or None
     documents = _by_document(document, rows)
-    filters = sorted({name for attempts in documents for attempt in attempts for name in attempt})
-    has_filters = len(filters) > 1
+    has_filters = len({name for attempts in documents for attempt in attempts for name in attempt}) > 1
+    dimensions: dict[str, Score] = {}
     run = Run(rows)
     for attempts in documents:
         position = _add_case(rows, next(iter(attempts[0].values())), task)
         for by_filter in attempts:
             outputs = {name: _output(row) for name, row in by_filter.items()}
             output = outputs if has_filters else next(iter(outputs.values()))
-            run.result(position, model, _scores(by_filter, has_filters), output=output)
-    lower = _lower_is_better(summary.configs.get(task, _Task()))
-    if has_filters:
-        lower = [f"{metric},{name}" for metric in lower for name in filters]
+            scores = _scores(by_filter, has_filters)
+            run.result(position, model, scores, output=output)
+            dimensions |= scores
+    lower = _lower_is_better(summary.configs.get(task, _Task()), list(dimensions))
     rows.header = {
         "name": task,
         "created_at": time,
@@ -150,9 +150,11 @@ def _output(row: _Row) -> Any:
     return responses[0] if isinstance(responses, list) and len(responses) == 1 else responses
 
 
-def _lower_is_better(task: _Task) -> list[str]:
+def _lower_is_better(task: _Task, dimensions: list[str]) -> list[str]:
     # Under another aggregation the direction is that of the total: perplexity is logged as a log-likelihood.
-    return [str(m.metric) for m in task.metric_list or () if m.higher_is_better is False and m.aggregation == "mean"]
+    metrics = [m.metric for m in task.metric_list or () if m.higher_is_better is False and m.aggregation == "mean"]
+    lower = [dimension for dimension in dimensions if dimension.partition(",")[0] in metrics]
+    return [*lower, "overall"] if lower and len(dimensions) == 1 else lower
 
 
 def _is_summary(document: Document) -> bool:
