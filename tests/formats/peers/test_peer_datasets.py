@@ -119,3 +119,17 @@ def test_openai_samples_show_the_last_user_message():
 def test_langfuse_items_are_read(name, content):
     found = cases_of(saved(name, content), "case_id", "input", "ground_truth", "extra")
     assert found == [("i", {"q": 1}, "007", {"datasetId": "d"})]
+
+
+def test_a_pydantic_dataset_keeps_its_own_evaluators_in_any_format():
+    dataset = {"cases": [{"inputs": "a", "evaluators": ["EqualsExpected"]}], "evaluators": [{"IsInstance": "str"}]}
+    goldframe.convert(saved("a.yaml", json.dumps(dataset)), "b.json")
+    assert json.loads(Path("b.json").read_text()) == dataset
+    goldframe.convert("a.yaml", "b.csv")
+    assert cases_of("b.csv", "metadata") == [{"evaluators": ["EqualsExpected", {"IsInstance": "str"}]}]
+
+
+def test_a_list_written_for_promptfoo_stays_one_test():
+    goldframe.convert(saved("a.jsonl", lines({"input": ["a", "b"]})), "a.json", to="promptfoo", allow_loss=True)
+    (test,) = json.loads(Path("a.json").read_text())
+    assert test == {"options": {"disableVarExpansion": True}, "vars": {"input": ["a", "b"]}}

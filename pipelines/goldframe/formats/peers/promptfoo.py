@@ -99,6 +99,9 @@ def _test(case: Case, target: Target) -> Row:
     variables = case.input
     if type(variables) is not dict:
         variables = {"input" if lone_text(variables) is None else target.text_key: variables}
+    if any(type(value) is list for value in variables.values()):
+        # promptfoo would otherwise make one test of each item.
+        own.setdefault("options", {"disableVarExpansion": True})
     truth = case.ground_truth
     if truth is not None and not _is_assertions(truth):
         truth = [{"type": "equals", "value": truth}]

@@ -12,6 +12,14 @@ from goldframe.formats.tabular.documents import Documents
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
+def _prepare(case: Row, header: Row) -> Row:
+    """The dataset's evaluators run on every case, so they go with each into another format."""
+    shared, own = header.get("document", {}).get("evaluators"), case.get("evaluators") or []
+    if shared and type(shared) is list and type(own) is list:
+        case["evaluators"] = own + shared
+    return case if case.get("evaluators") else {key: value for key, value in case.items() if key != "evaluators"}
+
+
 def _write(cases: Sequence[Case], target: Target) -> bytes:
     return syntax.dump({"name": target.name, "cases": list(map(_case, cases))}, target)
 
@@ -26,5 +34,6 @@ DIALECT = Dialect(
     lambda keys: "inputs" in keys,
     {"id": "name", "input": "inputs", "ground_truth": "expected_output", "metadata": "metadata"},
     ("evaluators",),
+    _prepare,
 )
 FORMAT = DIALECT.format("pydantic-evals", "pydantic-evals dataset", Writer(_SUFFIXES, _write))

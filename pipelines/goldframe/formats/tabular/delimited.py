@@ -110,7 +110,7 @@ class Delimited:
     def _header(self, document: Document, is_header: IsHeader) -> tuple[_Dialect, list[list[str]], int | None]:
         """The sniffer is misled by titles and by prose, so a delimiter that gives known names goes before its guess."""
         sample = str(document.utf8[:_SAMPLE_BYTES], "utf-8", "replace")
-        known = []
+        known: list[tuple[int, int, str, list[Cells], int]] = []
         for delimiter in dict.fromkeys(self.delimiter + _DELIMITERS):
             top = _Dialect(delimiter).top(sample)
             if (index := grid.find_header(top, is_header)) is not None:

@@ -32,7 +32,7 @@ class Documents:
     key: str | None = None
 
     def columns(self, document: Document, is_header: IsHeader) -> list[str]:
-        if document.syntax not in (syntax.SYNTAXES[suffix] for suffix in self.suffixes):
+        if document.syntax not in self._syntaxes:
             return []
         head = document.head
         if isinstance(head, dict):
@@ -55,7 +55,7 @@ class Documents:
 
     def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
         kind = header.get("syntax")
-        if target.suffix not in self.suffixes or syntax.SYNTAXES[target.suffix] != kind:
+        if target.suffix not in self.suffixes or kind not in self._syntaxes:
             return None
         if kind == "jsonl":
             return str((cases["record"] + "\n").str.join("").item()).encode()
@@ -68,6 +68,10 @@ class Documents:
 
     def write(self, cases: Sequence[Case], target: Target) -> bytes:
         return syntax.dump(flat.objects(cases, target), target)
+
+    @property
+    def _syntaxes(self) -> set[str]:
+        return {syntax.SYNTAXES[suffix] for suffix in self.suffixes}
 
     def _key_of(self, members: dict[str, Any]) -> str | None:
         if self.key:
@@ -99,9 +103,11 @@ def _keyed(members: list[tuple[str, msgspec.Raw]], file: str, rows: Rows) -> Ite
 
 def _nested(members: list[tuple[str, msgspec.Raw]], key: str, file: str, rows: Rows) -> Iterator[Batch]:
     lists = [memoryview(value) for name, value in members if name == key]
-    if len(lists) != 1 or lists[0][:1] != b"[":
+    if len(lists) != 1 or bytes(lists[0][:1]) != b"[":
         raise SourceError(f"{file}: '{key}' must occur once, and hold the list of cases.")
-    rest = {name: [] if name == key else jsontext.decode(memoryview(value), file) for name, value in members}
+    rest: dict[str, Any] = {
+        name: [] if name == key else jsontext.decode(memoryview(value), file) for name, value in members
+    }
     rows.header["record"] |= {"key": key, "document": rest}
     rows.header |= {name: as_name(rest.get(name)) for name in ("name", "description")}
     rows.header["extra"] = {name: value for name, value in rest.items() if name not in (key, "name", "description")}
