@@ -54,7 +54,7 @@ def test_before_every_step_of_a_commit_the_folder_is_the_old_snapshot_or_the_new
             for m in moments
         }
         assert globbed == {(1, 1), (2, 2)}
-    for moment in moments[1::3]:
+    for moment in moments[::-4]:
         goldframe.snapshot("logs", f"{moment}/snap")
         assert content(moment) == content("out")
 

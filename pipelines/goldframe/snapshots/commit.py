@@ -60,15 +60,11 @@ def commit(folder: str, staging: str, old: Manifest | None, manifest: Manifest, 
 
     Elsewhere the new files appear, then the manifest, and then the old files go.
     """
-    with storage.writing(folder):
-        twin = None if storage.is_remote(folder) or manifest == old else _twin(Path(folder))
-        try:
-            _apply(str(twin or folder), staging, old, manifest, marks)
-            if twin:
-                _exchange(twin, Path(folder))
-        finally:
-            if twin:
-                shutil.rmtree(twin, ignore_errors=True)
+    with storage.writing(folder), _twin_of(folder) as twin:
+        is_exchanged = twin and manifest != old and _fill(twin, Path(folder))
+        _apply(str(twin) if is_exchanged else folder, staging, old, manifest, marks)
+        if twin and is_exchanged:
+            _exchange(twin, Path(folder))
         storage.remove_folder(f"{folder}/{STAGING}")
 
 
@@ -85,13 +81,25 @@ def _apply(folder: str, staging: str, old: Manifest | None, manifest: Manifest, 
     list(storage.concurrently(storage.remove, unlisted))
 
 
-def _twin(folder: Path) -> Path | None:
-    """A copy made of hard links, to be changed out of sight. None where it could not take the folder's place."""
-    twin = folder.with_name(f".{folder.name}.goldframe-next")
+@contextmanager
+def _twin_of(folder: str) -> Iterator[Path | None]:
+    """A free name beside the folder. It is always the same, so that what a killed run left there is cleared."""
+    if storage.is_remote(folder):
+        yield None
+        return
+    twin = Path(folder).with_name(f".{Path(folder).name}.goldframe-next")
     shutil.rmtree(twin, ignore_errors=True)
+    try:
+        yield twin
+    finally:
+        shutil.rmtree(twin, ignore_errors=True)
+
+
+def _fill(twin: Path, folder: Path) -> bool:
+    """Makes a copy of hard links, to be changed out of sight. False where it could not take the folder's place."""
     has_other_folders = any(entry.is_dir() and entry.name not in (*_FOLDERS, STAGING) for entry in folder.iterdir())
     if has_other_folders or Path.cwd().is_relative_to(folder):
-        return None
+        return False
     try:
         shutil.copytree(folder, twin, symlinks=True, copy_function=os.link, ignore=shutil.ignore_patterns(STAGING))
         # Network file systems have no exchange, and a mount point cannot be linked out of.
@@ -101,9 +109,8 @@ def _twin(folder: Path) -> Path | None:
         _exchange(*trials)
         trials[0].rmdir()
     except (OSError, AttributeError):
-        shutil.rmtree(twin, ignore_errors=True)
-        return None
-    return twin
+        return False
+    return True
 
 
 def _exchange(one: Path, other: Path) -> None:
