@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import goldframe
 from goldframe.interchange.writing import write_cases
-from interchange.reading import lines, saved
+from interchange.reading import decoded, lines, saved
 
 TRICKY = ["007", "=1+1", "'=x", '"a"', '"a, b"', "a\tb", "a\r\nb", " a ", "no", "1e3", "null", "{}", "a|b", "\u2028x"]
 texts = st.sampled_from(TRICKY) | st.text(min_size=1, max_size=8).filter(str.strip)
@@ -40,7 +40,7 @@ HOLDS = dict.fromkeys((*TABLES, "evaly"), (texts | objects, EVERYTHING)) | {
     "pydantic-evals": (texts | objects, PLAIN | {"ground_truth": texts | objects}),
     "deepeval": (texts, PLAIN | {"output": texts}),
     "inspect": (texts, PLAIN),
-    "text": (texts.filter(lambda text: text.isprintable() and text.isidentifier()), {}),
+    "text": (st.sampled_from(["007", "=1+1", '"a, b"', "a\u2028b", "[x] y", "提灯 🦊"]), {}),
 }
 WRITABLE = {entry.name: entry.writes[0] for entry in goldframe.list_formats().formats if entry.writes}
 
@@ -48,18 +48,20 @@ WRITABLE = {entry.name: entry.writes[0] for entry in goldframe.list_formats().fo
 def exactly(tables):
     """As JSON, in which 1, 1.0 and true differ."""
     fields = ("ground_truth", "metadata", "tags", "expected", "text")
-    cases = [[getattr(case, field) for field in fields] for case in tables.whole_cases()]
+    cases = [[case[field] for field in fields] for case in decoded(tables)]
     outputs = list(map(json.loads, tables.results["output"]))
     return json.dumps([cases, outputs, tables.cases["input_hash"].to_list()], sort_keys=True)
 
 
 @pytest.mark.parametrize("format", WRITABLE)
-@settings(max_examples=4, phases=[Phase.generate])
+@settings(max_examples=3, phases=[Phase.generate])
 @given(data=st.data())
 def test_a_format_gives_back_what_it_holds(format, data):
     inputs, optional = HOLDS[format]
-    row = st.fixed_dictionaries({"input": inputs}, optional=optional)
-    rows = data.draw(st.lists(row, min_size=4, max_size=8, unique_by=lambda row: row.get("id", object())))
+    row = st.fixed_dictionaries({"input": inputs} | optional) | st.fixed_dictionaries(
+        {"input": inputs}, optional=optional
+    )
+    rows = data.draw(st.lists(row, min_size=6, max_size=10, unique_by=lambda row: row.get("id", object())))
     with tempfile.TemporaryDirectory(dir=".") as folder:
         original = goldframe.load(saved(f"{folder}/cases.jsonl", lines(*rows)), from_="jsonl")
         output = write_cases(original, f"{folder}/written{WRITABLE[format]}", to=format).path

@@ -19,7 +19,8 @@ def lost_fields(meant: Sequence[Case], found: Sequence[Case]) -> Counter[str]:
 
 def lost_results(meant: Tables, found: Tables) -> Counter[str]:
     """The results that a case's one output does not account for, by what they held."""
-    return _result_counts(meant) - _result_counts(found)
+    counts = _result_counts(meant) if meant.results.height else Counter()
+    return counts - _result_counts(found) if +counts else Counter()
 
 
 def _result_counts(tables: Tables) -> Counter[str]:
