@@ -58,6 +58,16 @@ def test_a_file_that_two_sources_name_is_read_once():
     assert rows_of("sets/a.json", "./sets/") == rows_of("sets")
 
 
+def test_rejects_replace_only_an_earlier_list_of_rejects():
+    first, second, _ = traces([1, 2, 3])
+    write(second, "{")
+    for _ in range(2):
+        goldframe.load("logs", rejects="logs/bad.jsonl")
+    with pytest.raises(goldframe.OutputError, match="is no list of rejects"):
+        goldframe.load("logs", rejects=first)
+    assert ids(first) == ["wf0001"]
+
+
 def test_a_name_that_is_not_text_is_refused():
     traces([1])
     Path(os.fsdecode(b"logs/caf\xe9.json")).touch()

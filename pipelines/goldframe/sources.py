@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Unpack
 
 from goldframe import discovery, files, jsontext, progress
-from goldframe.errors import SourceError, UsageError
+from goldframe.errors import OutputError, SourceError, UsageError
 from goldframe.findings import Finding
 from goldframe.need import EVERYTHING, Need
 from goldframe.options import Reading, Sources, StrPath, listed
@@ -46,6 +46,8 @@ def set_aside(unreadable: Sequence[Finding], sources: Sources, reading: Reading)
     """Lists the records in the ``rejects`` file, or raises if there is none."""
     if rejects := reading.get("rejects"):
         files.refuse_input(rejects, listed(sources))
+        if Path(rejects).is_file() and bytes(files.read_bytes(rejects)[:12]) not in (b"", b'{"severity":'):
+            raise OutputError(f"{rejects} already exists, and is no list of rejects. Give --rejects another file.")
         files.write(rejects, jsontext.encode_lines(list(map(asdict, unreadable))))
         log.info("Set aside %s, listed in %s.", counted(len(unreadable), "unreadable record"), rejects)
     elif unreadable:

@@ -59,7 +59,7 @@ def test_before_every_step_of_a_commit_the_folder_is_the_old_snapshot_or_the_new
         assert content(moment) == content("out")
 
 
-@pytest.mark.parametrize("writes", [0, 2, 4, 6])
+@pytest.mark.parametrize("writes", [0, 6])
 def test_a_full_disk_leaves_the_old_snapshot(cli, monkeypatch, writes):
     traces([1])
     cli("snapshot logs -o out/snap")

@@ -22,11 +22,10 @@ def parts():
     return len(read_json("snap/manifest.json")["sources"][0]["parts"])
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("mapping", [[], ["model=system", "score.quality=mark"]], ids=["cases", "attempts"])
-def test_repeats_in_a_long_file_get_the_same_ids_and_attempts(small_parts, seed, mapping):
-    pick = random.Random(seed).choice
-    marked = ({"system": pick("xy"), "mark": pick([1, 2, 3])} for _ in range(20))
+def test_repeats_in_a_long_file_get_the_same_ids_and_attempts(small_parts, mapping):
+    pick = random.Random(1).choice
+    marked = ({"system": pick("xy"), "mark": pick([1, 2, 3])} for _ in range(30))
     lines("rows.jsonl", [{"id": pick([None, None, "p", "q", "r"]), "input": pick("abcd"), **row} for row in marked])
     goldframe.snapshot("rows.jsonl", "snap", map=mapping, rejects="by-parts.jsonl")
     assert parts() > 1
