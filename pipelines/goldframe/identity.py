@@ -1,6 +1,7 @@
 """The hash of an input. Snapshots store it, so the algorithm in docs/tables.md must never change."""
 
 import unicodedata
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -36,7 +37,7 @@ def input_hashes(inputs: "pl.Series") -> "pl.Series":
     bare = texts.str.strip_suffix("}")
     for key in LONE_TEXT_KEYS:
         bare = bare.str.strip_prefix(f'{{"{key}":')
-    encoded = bare.str.normalize("NFC").cast(pl.Binary).to_list()
+    encoded = list(map(str.encode, map(partial(unicodedata.normalize, "NFC"), bare.to_list())))
     for index, text in zip(others.to_list(), texts.gather(others).to_list(), strict=True):
         encoded[index] = _canonical_input(text)
     return pl.Series("input_hash", list(map(xxhash.xxh3_64_hexdigest, encoded)), pl.String)

@@ -13,6 +13,7 @@ import duckdb
 
 from goldframe import files, jsontext, ledger
 from goldframe.errors import UsageError
+from goldframe.formats.tabular.cells import FORMULA
 from goldframe.need import Need
 from goldframe.options import Destination, Reading, Source, Sources, listed
 from goldframe.outcome import Block, Grid, Line, Outcome, counted, shortened
@@ -23,7 +24,6 @@ log = logging.getLogger(__name__)
 
 _SHOWN_ROWS = 200
 _CELL_WIDTH = 300
-_FORMULA = r"^''*[=+\-@\t\r]"
 _COPY_OPTIONS = {
     ".csv": "format csv",
     ".tsv": "format csv, delimiter '\t'",
@@ -147,8 +147,8 @@ def _export(database: Database, relation: duckdb.DuckDBPyRelation, path: str, ra
         for name, type in zip(answer.columns, answer.types, strict=True):
             if str(type) == "VARCHAR":
                 column = identifier(name)
-                update = f"update answer set {column} = '''' || {column} where regexp_matches({column}, '{_FORMULA}')"
-                escaped += database.connection.execute(update).fetchall()[0][0]
+                update = f"update answer set {column} = '''' || {column} where regexp_matches({column}, $formula)"
+                escaped += database.connection.execute(update, {"formula": f"^{FORMULA}"}).fetchall()[0][0]
         if escaped:
             log.info(
                 "Put ' before %s that a spreadsheet would run as a formula; --raw does not.", counted(escaped, "cell")

@@ -21,6 +21,7 @@ from goldframe.cli import (
     workflow,
 )
 from goldframe.errors import GoldframeError
+from goldframe.startup import own_the_process
 
 
 def _group(summary: str, *members: typer.Typer) -> typer.Typer:
@@ -94,8 +95,7 @@ def main() -> None:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # Only UTF-8 mode makes arguments and file names UTF-8 whatever the locale, and it is set at start-up.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    # Imports alone would set off hundreds of collections that find nothing.
-    gc.set_threshold(200_000, 20, 20)
+    own_the_process()
     try:
         code = run()
     except Exception as error:

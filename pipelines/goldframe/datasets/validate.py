@@ -68,10 +68,12 @@ def findings_of(tables: Tables) -> list[Finding]:
     """The readers' findings, and those of the rules that hold for every format."""
     findings = list(tables.findings)
     at_fault = {finding.location for finding in findings if finding.severity == "error"}
+    # The names in a report are right for that report, however another tool spells them.
+    is_from_reports = all(isinstance(each.extra, dict) and "source_model" in each.extra for each in tables.headers)
     with Database(tables.parts) as database:
         counts = dict(database.run("case_counts").fetchall())
         dimensions = dict(database.run("dimension_counts").fetchall())
-        misspelt = _misspelt(dimensions)
+        misspelt = _misspelt(dimensions, () if is_from_reports else DIMENSIONS)
         blank = [name for name in dimensions if not name.strip()]
         faults = database.run("faults", misspelt=list(misspelt), meant=list(misspelt.values()), blank=blank).fetchall()
     for header in tables.headers:
@@ -88,14 +90,14 @@ def findings_of(tables: Tables) -> list[Finding]:
     return findings
 
 
-def _misspelt(counts: dict[str, int]) -> dict[str, str]:
-    """Dimensions that are close to one of evaly's, or to one that the dataset uses far more often."""
+def _misspelt(counts: dict[str, int], known: Sequence[str]) -> dict[str, str]:
+    """Dimensions that are close to a known one, or to one that the dataset uses far more often."""
     found = {}
     common = list(counts)[:_COMMON]
     for name in counts.keys() - set(DIMENSIONS):
         stem = re.sub(r"\d", "", name)
         # Names such as rouge1 and rouge2 differ on purpose.
-        rivals = [*DIMENSIONS, *(other for other in common if counts[other] >= 3 * counts[name])]
+        rivals = [*known, *(other for other in common if counts[other] >= 3 * counts[name])]
         if meant := nearest(name, (rival for rival in rivals if re.sub(r"\d", "", rival) != stem), cutoff=0.84):
             found[name] = meant
     return found

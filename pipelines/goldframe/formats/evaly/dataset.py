@@ -1,6 +1,5 @@
 """Reads evaly datasets: an array, or an object with ``items``, ``prompts`` or ``inputs``, as JSON or YAML."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from types import NoneType
@@ -15,6 +14,7 @@ from goldframe.formats.document import Document
 from goldframe.formats.evaly import rules
 from goldframe.formats.evaly.items import Item, add_cases, add_expected
 from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, POSITIONAL_ID, Kind, container_of, kind_of_item, type_of
+from goldframe.formats.records import repeated_keys
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import as_name, as_score, only, shown
 
@@ -84,19 +84,9 @@ def _batches(entries: list[Any], document: Document, rows: Rows) -> Iterator[lis
         # The parser keeps the last of two equal keys, which leaves the items a colon short of their text.
         if is_thorough and jsontext.encode(items).count(b":") != text.count(b":"):
             for position, entry in enumerate(batch, start + 1):
-                for key in _repeated_keys(bytes(entry)):
+                for key in repeated_keys(bytes(entry)):
                     rows.reject("duplicate-key", f"{document.name}, item {position}", f"the key '{key}' is repeated.")
         yield items
-
-
-def _repeated_keys(text: bytes) -> list[str]:
-    found: list[str] = []
-
-    def look(pairs: list[tuple[str, Any]]) -> None:
-        found.extend(key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
-
-    json.loads(text, object_pairs_hook=look)
-    return found
 
 
 def _describe(header: dict[str, Any] | None, first: Any, document: Document, rows: Rows) -> Kind:
