@@ -37,7 +37,7 @@ def test_every_endpoint_answers(server, api):
     server.workflows["blog"] = lambda input: {"echo": input}
 
     assert [(listed.workflow_id, listed.run_id) for listed in api.runs("blog", 1)] == [("w1", run.run_id)]
-    assert api.trace("w1", run.run_id).data == {"kind": "workflow"}
+    assert bytes(api.trace("w1", run.run_id).data) == b'{"kind": "workflow"}'
     assert api.trace("w2", None).local_path == "/logs/w2.json"
     assert api.result("w1", run.run_id).output == {"title": "Tea"}
     assert [entry.name for entry in api.catalog()] == ["blog"]

@@ -56,9 +56,9 @@ class ListedRun(msgspec.Struct, rename="camel", frozen=True):
 
 
 class TraceLog(msgspec.Struct, rename="camel", frozen=True):
-    """Either the trace's root node, or the path of its file as the server names it."""
+    """Either the JSON of the trace's root node, or the path of its file as the server names it."""
 
-    data: dict[str, Any] | None = None
+    data: msgspec.Raw = msgspec.Raw(b"null")
     local_path: str | None = None
 
 
@@ -105,13 +105,16 @@ class OutputApi:
         self._token = (token or "").strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise UsageError("OUTPUT_API_AUTH_TOKEN holds a line break or a character outside ASCII. Copy it again.")
+        is_secure = base.scheme == "https"
         self._client = httpx.Client(
             base_url=base,
             headers={"Authorization": f"Basic {self._token}"} if self._token else {},
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
             # A redirect may lead to another host, and a proxy can read plain HTTP. Neither is to see the token.
             follow_redirects=False,
-            trust_env=base.scheme == "https",
+            trust_env=is_secure,
+            # Plain HTTP never leads to TLS here, and loading the certificates takes as long as a request.
+            verify=is_secure,
         )
 
     @classmethod
@@ -211,9 +214,9 @@ class OutputApi:
             problem = f"{place}: this is not a reply of the Output API: {error} Check OUTPUT_API_URL."
             raise ApiError(self._masked(problem), reply.status_code) from None
 
-    def _refusal(self, place: str, reply: httpx.Response, content: bytes) -> ApiError:
+    def _refusal(self, place: str, reply: httpx.Response, content: memoryview) -> ApiError:
         status = reply.status_code
-        said = content[:10_000].decode(errors="replace")
+        said = str(content[:10_000], errors="replace")
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             said = str(msgspec.json.decode(content, type=dict).get("message", said))
         said = shortened(" ".join(self._masked(said).split()), 300).rstrip(".") or reply.reason_phrase
@@ -247,18 +250,16 @@ def _run_path(workflow_id: str, run_id: str | None) -> str:
     return f"/workflow/{_segment(workflow_id)}" + (f"/runs/{_segment(run_id)}" if run_id else "")
 
 
-def _read(reply: httpx.Response, deadline: float, place: str) -> bytes:
-    chunks: list[bytes] = []
-    size = 0
+def _read(reply: httpx.Response, deadline: float, place: str) -> memoryview:
+    content = bytearray()
     for chunk in reply.iter_bytes():
-        size += len(chunk)
-        if size > MAX_REPLY_BYTES:
+        content += chunk
+        if len(content) > MAX_REPLY_BYTES:
             raise ApiError(f"{place}: the reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB.", 413)
         # The client's own timeout starts anew with each chunk.
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The reply is too slow.")
-        chunks.append(chunk)
-    return b"".join(chunks)
+    return memoryview(content)
 
 
 def _seconds_to_wait(retry_after: str) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import UNSET
 
-from goldframe import files, jsontext, progress, redaction
+from goldframe import files, progress, redaction
 from goldframe.errors import SourceError
 from goldframe.formats.output import trace as traces
 from goldframe.formats.output.case_file import date_of, moment
@@ -84,18 +84,19 @@ def _from_trace(api: OutputApi, run: ListedRun, logs: Path) -> Trace | None:
             return None
         raise
     with suppress(SourceError):
-        data = jsontext.encode(log.data) if log.data else _local(log.local_path, logs)
-        trace = traces.parse(data, name)
+        if not log.local_path:
+            return traces.parse(memoryview(log.data), name)
+        trace = traces.parse(_local(log.local_path, logs), name)
         # A local file is also written while a run goes on, and may have stayed so, or be another run's.
-        if log.data or (trace.ending != "unfinished" and trace.run_id in (run.run_id, name)):
+        if trace.ending != "unfinished" and trace.run_id in (run.run_id, name):
             return trace
     return None
 
 
-def _local(named: str | None, logs: Path) -> files.Buffer:
+def _local(named: str, logs: Path) -> files.Buffer:
     """The server chooses the path, so only a file inside the project's logs is opened."""
     with suppress(ValueError, OSError):
-        path = Path(os.path.realpath(named or "."))
+        path = Path(os.path.realpath(named))
         if path.is_relative_to(logs) and path.is_file():
             return files.read_bytes(path)
     raise SourceError(f"The trace is not in {logs}.")
