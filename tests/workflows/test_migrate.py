@@ -3,6 +3,8 @@ import shutil
 import pytest
 
 import goldframe
+from goldframe.workflows.project import find_workflow
+from goldframe.workflows.store import read_folder
 from output_project import DATASETS, folder_text, write_cases
 
 SINGLE = "# Why.\nname: '007' # the agent\ninput:\n  # The topic.\n  topic: |\n    a\n\n    b\n  n: 012\n"
@@ -10,7 +12,7 @@ KEYED = "# Why.\n'007': # the agent\n  input:\n    # The topic.\n    topic: |\n 
 
 
 def records():
-    cases = goldframe.list_cases("blog").cases
+    cases = read_folder(find_workflow("blog")).cases
     return sorted((case.name, repr({k: v for k, v in case.record.items() if k != "name"})) for case in cases)
 
 

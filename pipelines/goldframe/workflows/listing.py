@@ -4,25 +4,33 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from goldframe.findings import Finding
 from goldframe.formats.output.case_file import WorkflowCase
 from goldframe.formats.values import as_name
 from goldframe.options import StrPath
 from goldframe.outcome import Block, Grid, Line, Outcome, counted
+from goldframe.workflows import store
 from goldframe.workflows.project import find_workflow
-from goldframe.workflows.store import read_folder
 
 log = logging.getLogger(__name__)
 
 _COLUMNS = ("Name", "Output Date", "Eval Date", "Has Output", "Path")
 
 
+class ListedCase(NamedTuple):
+    name: str
+    file: str
+    has_output: bool
+    output_date: str | None
+    eval_date: str | None
+
+
 @dataclass(frozen=True)
 class CaseList(Outcome):
     workflow: str
-    cases: Sequence[WorkflowCase]
+    cases: Sequence[ListedCase]
     problems: Sequence[Finding]
     format: Literal["table", "text"] = "table"
 
@@ -31,17 +39,7 @@ class CaseList(Outcome):
         return not self.problems
 
     def to_json(self) -> Any:
-        listed = []
-        for case in self.cases:
-            path = os.path.abspath(case.file)  # noqa: PTH100 - a Path for each case would slow a long list
-            entry = {
-                "name": case.name,
-                "path": path.encode(errors="replace").decode(),
-                "hasLastOutput": case.has_output,
-            }
-            dates = zip(("lastOutputDate", "lastEvalDate"), _dates(case), strict=True)
-            listed.append(entry | {key: date for key, date in dates if date})
-        return listed
+        return list(map(_entry, self.cases))
 
     def describe(self) -> Iterator[Block]:
         if self.cases:
@@ -56,21 +54,39 @@ def list_cases(
     workflow: str, *, project: StrPath | None = None, format: Literal["table", "text"] = "table"
 ) -> CaseList:
     """Lists a workflow's cases. A broken file fails the outcome, and hides no other."""
-    folder = read_folder(find_workflow(workflow, project=project))
-    for problem in folder.problems:
+    summaries = store.read_each(find_workflow(workflow, project=project), _summary)
+    cases = [case for own, _ in summaries for case in own]
+    problems = [problem for _, own in summaries for problem in own]
+    problems += store.repeats((case.name, case.file) for case in cases)
+    for problem in problems:
         log.warning("%s", problem)
-    return CaseList(workflow, folder.cases, folder.problems, format)
+    return CaseList(workflow, cases, problems, format)
 
 
-def _dates(case: WorkflowCase) -> tuple[str | None, str | None]:
-    return as_name(case.last_output.get("date")), as_name(case.last_eval.get("date"))
+def _summary(path: str) -> tuple[list[ListedCase], list[Finding]]:
+    file = store.read_file(path)
+    return list(map(_listed, file.cases)), file.problems
 
 
-def _row(case: WorkflowCase) -> tuple[str, ...]:
-    cached, judged = _dates(case)
-    return case.name, cached or "-", judged or "-", "Yes" if case.has_output else "No", case.file
+def _listed(case: WorkflowCase) -> ListedCase:
+    cached, judged = as_name(case.last_output.get("date")), as_name(case.last_eval.get("date"))
+    return ListedCase(case.name, case.file, case.has_output, cached, judged)
 
 
-def _line(case: WorkflowCase) -> Line:
-    dates = (f" [{label}: {date}]" for label, date in zip(("output", "eval"), _dates(case), strict=True) if date)
+def _entry(case: ListedCase) -> dict[str, Any]:
+    path = os.path.abspath(case.file)  # noqa: PTH100 - a Path for each case would slow a long list
+    entry = {"name": case.name, "path": path.encode(errors="replace").decode(), "hasLastOutput": case.has_output}
+    if case.output_date:
+        entry["lastOutputDate"] = case.output_date
+    if case.eval_date:
+        entry["lastEvalDate"] = case.eval_date
+    return entry
+
+
+def _row(case: ListedCase) -> tuple[str, ...]:
+    return case.name, case.output_date or "-", case.eval_date or "-", "Yes" if case.has_output else "No", case.file
+
+
+def _line(case: ListedCase) -> Line:
+    dates = (f" [{label}: {date}]" for label, date in (("output", case.output_date), ("eval", case.eval_date)) if date)
     return Line(f"{case.name} ({'cached' if case.has_output else 'no output'}){''.join(dates)}")

@@ -2,12 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import UNSET
 
@@ -17,6 +18,8 @@ from goldframe.findings import Finding
 from goldframe.formats.output.case_file import SUFFIXES, CaseFile, WorkflowCase, parse
 from goldframe.workers import MANY_FILES, Workers
 from goldframe.workflows.project import Workflow
+
+Read = TypeVar("Read")
 
 _CHUNK = 100
 
@@ -36,12 +39,13 @@ class Folder:
 
 
 def read_folder(workflow: Workflow) -> Folder:
-    parsed = _read_on_all_cores(_case_files(workflow.datasets))
+    parsed = read_each(workflow, read_file)
     return checked(parsed, [case for file in parsed for case in file.cases])
 
 
 def checked(parsed: Sequence[CaseFile], cases: Sequence[WorkflowCase]) -> Folder:
-    return Folder(parsed, cases, [*(problem for file in parsed for problem in file.problems), *_repeats(cases)])
+    unreadable = [problem for file in parsed for problem in file.problems]
+    return Folder(parsed, cases, [*unreadable, *repeats((case.name, case.file) for case in cases)])
 
 
 def locked(workflow: Workflow) -> AbstractContextManager[None]:
@@ -65,19 +69,22 @@ def _case_files(folder: Path) -> list[str]:
         raise SourceError(f"Cannot read {folder}: {error.strerror}.") from None
 
 
-def _read_on_all_cores(paths: Sequence[str]) -> list[CaseFile]:
+def read_each(workflow: Workflow, read: Callable[[str], Read]) -> list[Read]:
+    """What ``read`` makes of each case file, on all cores. The less it gives, the less passes between processes."""
+    paths = _case_files(workflow.datasets)
     chunks = [paths[start : start + _CHUNK] for start in range(0, len(paths), _CHUNK)]
-    with Workers(preload=__name__) as workers, progress.track("Reading cases", len(paths)) as advance:
+    with Workers(preload=read.__module__) as workers, progress.track("Reading cases", len(paths)) as advance:
         if len(paths) >= MANY_FILES:
             workers.start()
-        return [file for part in workers.map(_read_files, chunks, lambda chunk: advance(len(chunk))) for file in part]
+        parts = workers.map(partial(_read_chunk, read), chunks, lambda chunk: advance(len(chunk)))
+    return [each for part in parts for each in part]
 
 
-def _read_files(paths: Sequence[str]) -> list[CaseFile]:
-    return list(map(_read_file, paths))
+def _read_chunk(read: Callable[[str], Read], paths: Sequence[str]) -> list[Read]:
+    return list(map(read, paths))
 
 
-def _read_file(path: str) -> CaseFile:
+def read_file(path: str) -> CaseFile:
     try:
         return parse(yamltext.load(read_text(path), path), path)
     except SourceError as error:
@@ -89,12 +96,13 @@ def read_text(path: str) -> str:
     return files.as_text(files.read_bytes(path), path, "UTF-8")
 
 
-def _repeats(cases: Iterable[WorkflowCase]) -> Iterable[Finding]:
-    first: dict[str, WorkflowCase] = {}
-    for case in cases:
-        if (earlier := first.setdefault(case.name, case)) is not case:
-            message = f"the name is already used in {earlier.file}. Give each case its own."
-            yield Finding("error", "duplicate-id", case.location, message, unreadable=True)
+def repeats(names_and_files: Iterable[tuple[str, str]]) -> Iterator[Finding]:
+    first: dict[str, str] = {}
+    for name, file in names_and_files:
+        if name in first:
+            message = f"the name is already used in {first[name]}. Give each case its own."
+            yield Finding("error", "duplicate-id", f"{file}, case {name}", message, unreadable=True)
+        first.setdefault(name, file)
 
 
 def write_all(texts: Mapping[Path, str]) -> None:
