@@ -119,6 +119,10 @@ def test_sql_gives_numbers_labels_and_verdicts(cli):
         ("e: true; select 2", "more than one expression"),
         ("e: count(*) > 0", "aggregates"),
         ("e: output->>'words' >= ground_truth->>'min'", "(output->>'words')::double"),
+        ("e: output->>'words' >= '100'", "without its type"),
+        ("e: output->>'score' = 1", "without its type"),
+        ("e: output->>'score' in (1, 2)", "without its type"),
+        ("e: output.tone not in ('rude')", "without its type"),
         ("e: output.score > 2", "without its type"),
         ("e: length(output->'title') = 1", "without its type"),
         ("e: output.title = 'Tea'", "without its type"),
@@ -175,3 +179,19 @@ def test_evaluators_may_come_from_a_neighbouring_module(cli):
     evaluators("from common import shared")
     case("a", output=1)
     assert list(entries(cli(TEST))) == ["shared"]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "output->>'zip' = '08540'",
+        "output->>'zip' in ('08540', 'none')",
+        "output->>'day' >= '2026-06-01'",
+        "(output->>'zip')::int in (8540)",
+        "output->>'zip' is distinct from null",
+    ],
+)
+def test_comparisons_of_text_as_text_are_let_through(cli, sql):
+    evaluators(sql=f"e: {sql}")
+    case("a", output={"zip": "08540", "day": "2026-06-09"})
+    assert entries(cli(TEST))["e"]["verdict"] == "pass"

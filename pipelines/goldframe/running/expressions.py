@@ -1,5 +1,6 @@
 """Runs the SQL expressions of evaluators, each over all outputs at once."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ from goldframe.sql.database import Database
 
 COLUMNS = ("input", "output", "ground_truth", "metadata")
 
+_NUMBER = re.compile(r"-?[0-9.]+([eE][-+]?[0-9]+)?")
 # With sorted keys, equal objects are equal in SQL too.
 _encoder = msgspec.json.Encoder(order="sorted", enc_hook=str)
 
@@ -73,16 +75,29 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
 
 
 def _misreads_a_field(node: dict[str, Any]) -> bool:
-    """In DuckDB the text '10' is below '9', the JSON 2.4 is not above 2, and the JSON "a" has three characters."""
+    """In DuckDB the text '10' is below '9', the text '0.6' equals 1, and the JSON "a" has three characters."""
     if node.get("class") == "FUNCTION":
         reads_json = "json" in node["function_name"] or node["function_name"] in ("->>", "list_value")
         return not reads_json and any(_is_json(argument["expression"]) for argument in node["arguments"])
-    if node.get("class") not in ("COMPARISON", "BETWEEN"):
+    if not (sides := _compared(node)):
         return False
-    sides = [node[side] for side in ("left", "right", "input", "lower", "upper") if side in node]
-    if "THAN" in node["type"] or node["class"] == "BETWEEN":
-        return any(map(_is_json, sides)) or all(side.get("function_name") == "->>" for side in sides)
-    return any(map(_is_json, sides)) and not all(map(_is_json, sides))
+    is_ordering = "THAN" in node["type"] or node["class"] == "BETWEEN"
+    if any(map(_is_json, sides)):
+        return is_ordering or not all(map(_is_json, sides))
+    others = [side for side in sides if side.get("function_name") != "->>"]
+    if len(others) == len(sides):
+        return False
+    literals = [side["literal"] for side in others if side["class"] == "CONSTANT"]
+    numbers = [each for each in literals if _NUMBER.fullmatch(each.get("text", ""))]
+    if is_ordering:
+        return bool(numbers) or not others
+    return any(each["kind"] != "STRING" for each in numbers)
+
+
+def _compared(node: dict[str, Any]) -> list[dict[str, Any]]:
+    if node.get("class") in ("COMPARISON", "BETWEEN"):
+        return [node[side] for side in ("left", "right", "input", "lower", "upper") if side in node]
+    return list(node["children"]) if node.get("type") in ("COMPARE_IN", "COMPARE_NOT_IN") else []
 
 
 def _is_json(node: dict[str, Any]) -> bool:
