@@ -9,6 +9,7 @@ redact = redactor({}).redact
 
 # Put together here, so that no scanner takes this file for a leak.
 API_KEY = "sk-" + "proj-Ab3" * 4
+GOOGLE_KEY = "AIza" + "Sy1ab" * 7
 JWT = ".".join(["eyJ" + "hbGciOiJIUzI1NiJ9", "eyJ" + "zdWIiOiIxIn0", "c2lnbmF0dXJlLXg"])
 PEM = "-----BEGIN RSA {0}-----\nMIIEow+/x\nAb==\n-----END RSA {0}-----".format("PRIVATE KEY")
 
@@ -16,7 +17,8 @@ PEM = "-----BEGIN RSA {0}-----\nMIIEow+/x\nAb==\n-----END RSA {0}-----".format("
 @pytest.mark.parametrize(
     "key",
     "clientSecret x-api-key X-API-KEY apikey authorization Proxy-Authorization token accessToken GITHUB_TOKEN "  # noqa: SIM905
-    "refresh_token db_password passwd credentials privateKey aws_access_key_id secret_key Set-Cookie apiKeys".split(),
+    "refresh_token db_password passwd credentials privateKey aws_access_key_id secret_key Set-Cookie apiKeys "
+    "SECRETKEY passwordhash DB_PASS FAL_KEY".split(),
 )
 def test_a_secret_is_known_by_its_key_in_any_spelling(key):
     value = {"a": [{key: "x"}, {key: 1234}, {key: {"b": ["y", True, None]}}]}
@@ -31,6 +33,10 @@ def test_a_secret_is_known_by_its_key_in_any_spelling(key):
         ("line\\n{}", API_KEY),
         ("id {}", "AKIA" + "IOSFODNN7EXAMPLE"),
         ("{}", "ghp_" + "a1" * 18),
+        ("Incorrect key: {}", "r8_" + "a1" * 18),
+        ("Incorrect key: {}", "xai-" + "a1" * 30),
+        ("POST https://hooks.slack.com/services/{} failed", "T000/B000/" + "a1" * 12),
+        ("https://x.test/?key={}&q=1", GOOGLE_KEY),
         ("session={};", JWT),
         ("curl -H 'Authorization: Bearer {}' x", "abcDEF123.456-ghi_789"),
         ("Authorization: Basic {}", "dXNlcjpwYXNz"),
@@ -55,14 +61,21 @@ def test_secrets_in_pairs_and_as_keys_go():
     assert API_KEY not in str(paths)
 
 
+def test_headers_listed_as_pairs_go():
+    headers = [["Authorization", "Token abc"], ["x-api-key", "abc"], ["x-request-id", "abc"]]
+    assert redact(headers)[0] == [["Authorization", MARK], ["x-api-key", MARK], ["x-request-id", "abc"]]
+
+
 def test_ordinary_data_survives():
     value = {
         **dict.fromkeys(("max_tokens", "inputTokens", "token_count", "password_length", "costPerToken"), 12),
         **dict.fromkeys(("nextPageToken", "author", "secretary", "key", "keywords", "sort_key", "token_type"), "x"),
         "logprobs": [{"token": "The", "logprob": -0.1}],
         "tokens": ["a", "b"],
+        "lists": [["password", "email"], ["cookie", "milk"], [], {"pass": 0.8, "first_pass": "draft"}],
         "texts": [
             "my-task-management-for-remote-teams",
+            f"data:image/png;base64,iVBO/{GOOGLE_KEY}+w0K/{GOOGLE_KEY * 2}/Rw==",
             "sk-learn-tutorial-for-beginners-2026",
             "task-0197a1b2-0000-7000-8000-000000000001",
             "The bearer responsibilities are few. Forgot your password: click here.",

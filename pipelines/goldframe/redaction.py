@@ -24,12 +24,13 @@ _SHORTEST_SECRET_AS_KEY = 20
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _KEY_KINDS = (
     "api|access|private|auth|signing|encryption|master|session|subscription|license|account|service|app|admin|ssh"
-    "|openai|anthropic|stripe"
+    "|openai|anthropic|gemini|mistral|groq|cohere|replicate|fal|stripe"
 )
-# These three are matched against a key's words, in lower case and joined by spaces.
+# The next three are matched against a key's words, in lower case and joined by spaces.
 _SECRET_KEY = re.compile(
-    rf"(secret|pass ?word|passwd|pass ?phrase|credential|(api|access|private) ?key|auth ?token)s?\b"
+    rf"(secret(key)?|pass ?word(hash)?|passwd|pass ?phrase|credential|(api|access|private) ?key|auth ?token)s?\b"
     rf"|(\b({_KEY_KINDS}) ?keys?|token|(access|refresh|api|bearer) ?tokens|\b(pwd|auth|bearer|jwt))( value)?$"
+    r"|\b(db|database|smtp|mail|redis|admin|root) pass$"
     r"|^(x |proxy |http )?(authorization|(set )?cookie)( header)?$"
 )
 _ABOUT_A_SECRET = re.compile(
@@ -39,17 +40,22 @@ _ORDINARY_TOKEN = re.compile(
     r"\b(page|paging|pagination|next|prev|previous|continuation|cursor|sync|max|min|per|first|last|input|output"
     r"|total|prompt|completion|start|stop|end|eos|bos|pad|unk|sep|mask|cls) ?token$|nextpagetoken$"
 )
+_HEADER = re.compile(r"(?i)(proxy-)?authorization|set-cookie|api-key|x-[a-z-]{1,60}")
 
 # Every repetition is possessive or bounded and starts at a word's edge, so each search takes linear time.
 _EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _PREFIXED = re.compile(
-    _EDGE + r"(?:sk-[\w-]{20,}+|[sr]k_(?:live|test)_\w{16,}+|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35,}+"
-    r"|gh[pousr]_\w{30,}+|github_pat_\w{30,}+|glpat-[\w-]{20,}+|xox[abeprs]-[\w-]{10,}+|(?:hf|gsk)_[A-Za-z0-9]{30,}+)",
+    _EDGE + r"(?:sk-[\w-]{20,}+|[sr]k_(?:live|test)_\w{16,}+|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+    # One picture in a thousand has these four letters and the rest somewhere in its base64.
+    r"|AIza[\w-]{35,45}+(?![\w+/=-])"
+    r"|gh[pousr]_\w{30,}+|github_pat_\w{30,}+|glpat-[\w-]{20,}+|xox[abeprs]-[\w-]{10,}+"
+    r"|(?:(?:hf|gsk|npm|r8)_|(?:xai|pplx|tvly(?:-dev)?)-)[A-Za-z0-9]{30,}+)",
     re.ASCII,
 )
 _SLUG = re.compile(r"sk(?:[-_](?:[A-Z]?[a-z]{1,15}+|[0-9]{1,4}+))++")
 _JWT = re.compile(r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{7,}+\.[\w-]{7,}+\.[\w-]*+", re.ASCII)
 _BEARER = re.compile(r"(?i:bearer)[ \t]{1,9}([\w.~+/=-]{20,}+|(?=[a-zA-Z]{0,19}[0-9])[\w.~+/=-]{10,}+)", re.ASCII)
+_WEBHOOK = re.compile(r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,}+)", re.ASCII)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----(?:[^-]++|-(?!----))*+(?:-----END [A-Z ]{0,50}-----)?"
 )
@@ -90,7 +96,10 @@ class Redactor:
         if isinstance(value, dict):
             return self._walk_members(value, path, is_secret, paths, depth + 1)
         if isinstance(value, list | tuple):
-            return [self._walk(item, f"{path}[{n}]", is_secret, paths, depth + 1) for n, item in enumerate(value)]
+            return [
+                self._walk(item, f"{path}[{n}]", is_secret or (n == 1 and _is_secret_header(value)), paths, depth + 1)
+                for n, item in enumerate(value)
+            ]
         if not isinstance(value, str | int | float) or isinstance(value, bool) or value == "":
             return value
         clean = MARK if is_secret else self._scrubbed(value) if isinstance(value, str) else value
@@ -119,6 +128,22 @@ class Redactor:
                 parts += [text[done:start], MARK]
             done = max(done, end)
         return "".join([*parts, text[done:]])
+
+
+class Secrets:
+    """Redacts what targets and evaluators give, and counts it. Threads may share one."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._redactor = redactor(reading)
+        self._paths: list[str] = []
+
+    def redact(self, value: Any) -> Any:
+        clean, paths = self._redactor.redact(value)
+        self._paths.extend(paths)
+        return clean
+
+    def announce(self, source: str = "the results") -> None:
+        announce(source, len(self._paths))
 
 
 def redactor(reading: Reading) -> Redactor:
@@ -160,6 +185,12 @@ def _holds_secret(key: str, members: dict[Any, Any]) -> bool:
     return _names_secret(key[:100]) and not (key == "token" and "logprob" in members)
 
 
+def _is_secret_header(items: Sequence[Any]) -> bool:
+    """Only a header's name counts, since a list of fields such as ["password", "email"] looks the same."""
+    name = items[0]
+    return len(items) == 2 and isinstance(name, str) and bool(_HEADER.fullmatch(name)) and _names_secret(name)
+
+
 @lru_cache(maxsize=4096)
 def _names_secret(key: str) -> bool:
     words = " ".join(_WORD.findall(key)).lower()
@@ -199,13 +230,17 @@ def _matching(pattern: re.Pattern[str]) -> Callable[[str], Spans]:
 
 
 # Each search runs only on text that holds one of its hints, which most text does not.
-_PREFIX_HINTS = ("sk-", "k_", "akia", "asia", "aiza", "xox", "pat-", "pat_", "hf_", *(f"gh{kind}_" for kind in "pousr"))
+_PREFIX_HINTS = (
+    *("sk-", "k_", "akia", "asia", "aiza", "xox", "pat-", "pat_", "hf_", "npm_", "r8_", "xai-", "pplx-", "tvly-"),
+    *(f"gh{kind}_" for kind in "pousr"),
+)
 _NAME_HINTS = ("key", "token", "secret", "pass", "pwd", "credential", "auth", "cookie", "jwt", "bearer")
 _FINDERS: tuple[tuple[tuple[str, ...], Callable[[str], Spans]], ...] = (
     (_PREFIX_HINTS, _prefixed),
     (("eyj",), _matching(_JWT)),
     (("bearer",), _matching(_BEARER)),
     (("key",), _matching(_PRIVATE_KEY)),
+    (("hooks",), _matching(_WEBHOOK)),
     (("@",), _matching(_URL_PASSWORD)),
     (_NAME_HINTS, _named),
 )

@@ -187,6 +187,8 @@ def test_bad_settings_are_named(cli, text, message):
         (["a"], "--check-expected", "no expected scores"),
         ([{"prompt": "a", "expected": {"qualty": 4}}], "--check-expected", "Did you mean 'quality'?"),
         (["a"], "-o set.json --force", "is an input"),
+        (["a"], "-o report.csv", "ends in .json"),
+        ([{"prompt": "[REDACTED]", "item_id": "mine"}], "", "case mine: the input holds a redacted value"),
         (["a"], "-o app.py", "pass --force"),
         (["a"], "-o . --force", "is a folder"),
         (["a"], "-o app.py/report.json", "Cannot write"),

@@ -174,3 +174,8 @@ def test_calls_under_way_finish_after_a_stop_and_no_more_start(stop):
         finished.extend(item for item, _ in concurrently(work, range(9), 2))
     signal.signal(signal.SIGINT, previous)
     assert set(finished) - {0} == {1}
+
+
+def test_a_target_may_be_a_method_of_an_object():
+    write("app.py", "class Chain:\n    def invoke(self, input):\n        return [input]\nchain = Chain()")
+    assert run_once(1, target="app:chain.invoke").output == [1]

@@ -38,6 +38,11 @@ def test_an_input_runs_through_a_function_a_command_or_nothing(generate):
     assert case_in("saved") == {"name": "saved", "input": TIDES}
 
 
+def test_a_scenario_may_be_given_by_its_path(generate):
+    assert generate("--no-run", BLOG / "scenarios" / "tides.json").code == 0
+    assert case_in("tides") == {"name": "tides", "input": TIDES}
+
+
 def test_unnamed_inputs_get_a_case_each(generate):
     for input in ('{"a": 1}', '{"a": 2}', '{"a": 1.0}'):
         assert generate("--no-run --input", input).code == 0
@@ -49,8 +54,9 @@ def test_a_failed_run_under_http_200_is_never_cached(generate, server):
     ran = generate("tides")
     assert (ran.code, DATASETS.exists()) == (1, False)
     assert "division by zero" in ran.out
-    assert generate("tides --include-failed").code == 0
-    assert case_in("tides") == {"name": "tides", "input": TIDES}
+    ran = generate("tides --include-failed")
+    assert (ran.code, case_in("tides")) == (0, {"name": "tides", "input": TIDES})
+    assert "division by zero" in ran.out
     generate("tides --command cat")
     good = folder_text()
     generate("tides --include-failed --force")
@@ -209,8 +215,9 @@ def test_the_last_run_of_a_continued_workflow_takes_its_id(generate):
     write_trace("wf", trace({"page": 1}, output="<<continued_as_new>>"), second=20)
     write_trace("wf", trace({"page": 2}, output="done"), second=21)
     generate("--trace logs --include-failed")
-    cases = goldframe.list_cases("blog").cases
-    assert {case.name: (case.input["page"], case.has_output) for case in cases} == {"wf": (2, True), "wf#2": (1, False)}
+    cases = [case_in(Path(name).stem) for name in folder_text()]
+    found = {case["name"]: (case["input"]["page"], "last_output" in case) for case in cases}
+    assert found == {"wf": (2, True), "wf#2": (1, False)}
 
 
 def test_sql_picks_the_dearest_and_skipped_traces_do_not_use_up_the_limit(generate):

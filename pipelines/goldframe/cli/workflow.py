@@ -39,7 +39,7 @@ def generate(
     no_run: Annotated[bool, typer.Option("--no-run", help="Save the input without running it.")] = False,
     trace: Annotated[
         list[str] | None,
-        typer.Option("-t", "--trace", metavar="PATH", help="A trace file, or a folder or glob of them. Repeatable."),
+        typer.Option("-t", "--trace", metavar="PATH", help="A trace file, a folder or a quoted glob. Repeatable."),
     ] = None,
     where: Annotated[str | None, typer.Option(metavar="SQL", help="Take the traces that meet this condition.")] = None,
     order_by: Annotated[

@@ -18,8 +18,8 @@ from goldframe.outcome import Outcome, counted
 from goldframe.running import calls, resume
 from goldframe.running.bench_outcome import Bench, Problem, problems_of
 from goldframe.running.evaluators import Evaluator, PythonEvaluator, load_evaluators, unmatched_ground_truth
-from goldframe.running.report import build_report, common_scale
-from goldframe.running.runner import Secrets, Trial, judge_trials, run_trials
+from goldframe.running.report import build_report, check_name, common_scale
+from goldframe.running.runner import Trial, judge_trials, run_trials
 from goldframe.running.settings import bench_settings
 from goldframe.running.targets import open_target, timestamp
 from goldframe.tables import Header, Tables
@@ -60,7 +60,7 @@ def bench(
     named = _models(model, header)
     models = named or [UNNAMED_MODEL]
     trials = _trials(cases, models, repeat, header)
-    secrets = Secrets(reading)
+    secrets = redaction.Secrets(reading)
     path = _spare_path(header) if output is None else os.fspath(output)
     _check_output(path, [header.source, *settings.evaluators], force)
     with ExitStack() as stack:
@@ -93,7 +93,8 @@ def bench(
             files.write(path, jsontext.pretty(report))
         problems = list(problems_of(trials))
         if broken := _broken_evaluator(trials, problems):
-            log.warning("'%s' scored nothing. The outputs are kept: fix it and run again to score them.", broken)
+            again = "run again" if output is None else "run again with --force"
+            log.warning("'%s' scored nothing. The outputs are kept: fix it and %s to score them.", broken, again)
         else:
             kept.discard()
     secrets.announce()
@@ -124,7 +125,8 @@ def _trials(cases: Sequence[Case], models: Sequence[str], repeat: int, header: H
         if redaction.unfilled(case.input):
             fault = "the input holds a redacted value"
         if fault:
-            raise SourceError(f"{header.source}, item {case.position}: {fault}. Fill it in, or remove the case.")
+            place = f"case {case.name}" if case.name else f"item {case.position}"
+            raise SourceError(f"{header.source}, {place}: {fault}. Fill it in, or remove the case.")
     return [Trial(case, name, attempt) for case in cases for name in models for attempt in range(1, repeat + 1)]
 
 
@@ -141,6 +143,7 @@ def _spare_path(header: Header) -> str:
 
 
 def _check_output(path: str, inputs: Sequence[str | Path], force: bool) -> None:
+    check_name(path)
     files.refuse_input(path, inputs)
     if Path(path).exists() and not Path(path).is_file():
         raise OutputError(f"Cannot write {path}: it is a folder or a device. Name a file.")

@@ -3,17 +3,27 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import count, groupby
+from pathlib import Path
 from typing import Any
 
 import goldframe
+from goldframe.errors import UsageError
 from goldframe.formats.case import Case
 from goldframe.formats.evaly.kinds import KINDS
+from goldframe.options import StrPath
 from goldframe.running.judgement import Judgement, Scale
 from goldframe.running.runner import Trial
 
 Object = dict[str, Any]
 
 _UNIT: Scale = (0, 1)
+_OTHER_FORMATS = (".html", ".htm", ".md", ".xml", ".csv", ".tsv", ".jsonl", ".yml", ".yaml", ".parquet", ".xlsx")
+
+
+def check_name(path: StrPath) -> None:
+    """JSON in a file named as something else would be misread, by goldframe too."""
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise UsageError(f"-o writes a JSON report, and {path} ends in {suffix}. Give it a name that ends in .json.")
 
 
 def common_scale(trials: Sequence[Trial], declared: Mapping[str, Scale | None], usual: Scale | None) -> Scale | None:

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from goldframe import progress, redaction
+from goldframe import progress
 from goldframe.formats.case import Case
-from goldframe.options import Reading
+from goldframe.redaction import Secrets
 from goldframe.running.calls import concurrently
 from goldframe.running.evaluators import Evaluator, PythonEvaluator, SqlEvaluator, ground_truth_for
 from goldframe.running.judgement import Judgement
@@ -33,22 +33,6 @@ class Trial(msgspec.Struct, gc=False):
     @property
     def output(self) -> Any:
         return self.run.output if self.run else None
-
-
-class Secrets:
-    """Redacts what targets and evaluators give, and counts it. Threads may share one."""
-
-    def __init__(self, reading: Reading) -> None:
-        self._redactor = redaction.redactor(reading)
-        self._paths: list[str] = []
-
-    def redact(self, value: Any) -> Any:
-        clean, paths = self._redactor.redact(value)
-        self._paths.extend(paths)
-        return clean
-
-    def announce(self) -> None:
-        redaction.announce("the results", len(self._paths))
 
 
 def run_trials(

@@ -93,7 +93,9 @@ def _function(name: str, root: str, timeout: float, model_count: int) -> Invoke:
     if not (module_name and attribute):
         raise UsageError(f"The target '{name}' must be module:function or path/to/file.py:function.")
     module = calls.load_module(module_name, root)
-    function = getattr(module, attribute, None)
+    function: Any = module
+    for step in attribute.split("."):
+        function = getattr(function, step, None)
     if not callable(function):
         defined = [key for key, value in vars(module).items() if inspect.isfunction(value)]
         raise TargetError(f"{module_name} has no function '{attribute}'. {suggest(attribute, defined)}")

@@ -16,8 +16,8 @@ from goldframe.options import Destination, StrPath
 from goldframe.reports.write import check_destinations, write_reports
 from goldframe.running import calls, evaluators
 from goldframe.running.judgement import Scale
-from goldframe.running.report import build_report, common_scale
-from goldframe.running.runner import Secrets, Trial, judge_trials, run_trials
+from goldframe.running.report import build_report, check_name, common_scale
+from goldframe.running.runner import Trial, judge_trials, run_trials
 from goldframe.running.targets import Run, open_target, timestamp
 from goldframe.workflows import store
 from goldframe.workflows.evaluate_outcome import Evaluation, case_result
@@ -61,12 +61,13 @@ def evaluate_workflow(
     cases = _chosen(found, dataset)
     if not cases:
         log.warning("%s holds no case. Make one with `goldframe workflow dataset generate`.", found.datasets)
-    secrets = Secrets({"redact": redact, "no_redact": no_redact})
+    secrets = redaction.Secrets({"redact": redact, "no_redact": no_redact})
     trials = [Trial(_as_case(case), workflow, run=_cached_run(case) if cached else _refusal(case)) for case in cases]
     inputs = [*dict.fromkeys(case.file for case in cases), *map(str, evaluators.files_in(found.evals))]
     check_destinations(inputs, output=output, junit=junit, markdown=markdown, html=html)
     with ExitStack() as stack:
         if output is not None:
+            check_name(output)
             stack.enter_context(files.locked(output))
             files.check_output(output, None, force=force)
         judge, scales = _judging(found, trials, secrets, concurrency, timeout, catalog, stack)
@@ -139,7 +140,7 @@ def _refusal(case: WorkflowCase) -> Run | None:
 def _judging(
     workflow: Workflow,
     trials: Sequence[Trial],
-    secrets: Secrets,
+    secrets: redaction.Secrets,
     concurrency: int,
     timeout: float,
     catalog: str | None,

@@ -9,9 +9,10 @@ import msgspec
 
 from goldframe import jsontext, progress
 from goldframe.errors import TargetError, suggest
+from goldframe.redaction import Secrets
 from goldframe.running.judgement import POINTS, Criticality, Grade, Judgement
 from goldframe.running.output_api import MAX_REQUEST_BYTES, OutputApi
-from goldframe.running.runner import Secrets, Trial
+from goldframe.running.runner import Trial
 from goldframe.running.targets import timestamp
 
 # The eval workflow judges ten cases at a time, and a request must end within the timeout.

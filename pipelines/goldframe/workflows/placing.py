@@ -80,7 +80,8 @@ class Placer:
         path = self._workflow.datasets / case_file.file_name(candidate.name, self._taken)
         self._new[path] = text
         self._taken.add(path.name.lower())
-        return Entry(candidate.name, "created", str(path))
+        reason = candidate.failure and f"{candidate.failure.rstrip('.')}, so {path} holds its input alone."
+        return Entry(candidate.name, "created", str(path), reason)
 
 
 def _fields(candidate: Candidate) -> Record:

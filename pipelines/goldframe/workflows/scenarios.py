@@ -2,22 +2,23 @@
 
 import os
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from goldframe import files, identity, jsontext, redaction
 from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.formats.output.case_file import date_text
 from goldframe.formats.values import shown
 from goldframe.options import Reading
-from goldframe.running.targets import open_target
+from goldframe.running.targets import open_target, timestamp
 from goldframe.workflows.candidate import Candidate
 from goldframe.workflows.project import Workflow
 
 
 def from_scenario(workflow: Workflow, scenario: str, encoding: str | None) -> Candidate:
     name = scenario.removesuffix(".json")
+    # The shell completes a scenario to its path.
+    if (typed := Path(os.path.realpath(scenario))).parent == workflow.scenarios.resolve():
+        name = typed.name.removesuffix(".json")
     path = workflow.scenarios / f"{name}.json"
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
         known = sorted(file.stem for file in workflow.scenarios.glob("*.json"))
@@ -37,20 +38,13 @@ def from_input(given: str, encoding: str | None) -> Candidate:
 
 def run(candidate: Candidate, reading: Reading, **target: Any) -> Candidate:
     """``target`` holds the arguments of ``open_target``."""
-    redactor = redaction.redactor(reading)
-    redacted: list[str] = []
-
-    def redact(value: Any) -> Any:
-        clean, paths = redactor.redact(value)
-        redacted.extend(paths)
-        return clean
-
-    with open_target(redact=redact, **target) as opened:
+    secrets = redaction.Secrets(reading)
+    with open_target(redact=secrets.redact, **target) as opened:
         ran = opened.run(candidate.input)
-    redaction.announce("the output", len(redacted))
+    secrets.announce("the output")
     if ran.error is not None:
         return replace(candidate, failure=ran.error)
-    return replace(candidate, output=ran.output, latency_ms=ran.latency_ms, date=date_text(datetime.now(UTC)))
+    return replace(candidate, output=ran.output, latency_ms=ran.latency_ms, date=timestamp())
 
 
 def _read(path: str, encoding: str | None) -> dict[str, Any]:
