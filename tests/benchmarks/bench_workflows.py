@@ -1,5 +1,6 @@
-"""Workflow cases: listing beside js-yaml, evaluating from the cache, downloading, and redacting."""
+"""Workflow cases: listing beside js-yaml, evaluating from the cache, downloading, `bench` and redacting."""
 
+import json
 import os
 import random
 import shutil
@@ -23,6 +24,7 @@ names_topic: contains(output->>'title', input->>'topic')
 length: (output->>'words')::int between (ground_truth->>'min_words')::int and (ground_truth->>'max_words')::int
 has_body: length(output->>'body') > 100
 """
+SLOW_MODEL = "import time\n\ndef run(input):\n    time.sleep(0.05)\n    return input\n"
 # As Output lists them: each file is awaited and parsed in turn.
 JS_YAML = """
 const yaml = require(process.argv[1]), fs = require('fs/promises'), folder = process.argv[2];
@@ -71,7 +73,8 @@ def downloads():
         (project / DATASETS).mkdir(parents=True)
 
     with serving() as server:
-        server.latency = 0.05
+        # Checking each reply against the OpenAPI document would add to the latency.
+        server.latency, server.is_checked = 0.05, False
         for number in range(200):
             server.add_run(f"run-{number}", trace=trace({"topic": number}, output={"body": " ".join(WORDS * 25)}))
         os.environ["OUTPUT_API_URL"] = server.url
@@ -80,6 +83,16 @@ def downloads():
             harness.goldframe(*line, before=empty, cwd=project),
             harness.goldframe(*line, "--concurrency", 1, before=empty, cwd=project, repeats=1),
         )
+
+
+def slow_calls():
+    """Times `bench` on 200 calls of 50 ms, each result synced to disk: 16 at a time, and one at a time."""
+    dataset = harness.made("calls.json", lambda path: path.write_text(json.dumps([f"p{n}" for n in range(200)])))
+    (harness.WORK / "slow_model.py").write_text(SLOW_MODEL)
+    (harness.WORK / "echoed.yml").write_text("echoed: input = output\n")
+    line = ["bench", "--dataset", dataset, "--target", "slow_model:run", "--evaluators", "echoed.yml", "-y"]
+    line += ["-o", "calls-report.json", "--force", "--concurrency"]
+    return harness.goldframe(*line, 16), harness.goldframe(*line, 1, repeats=1)
 
 
 def main():
@@ -95,6 +108,8 @@ def main():
     row("`test --cached`, 3 SQL evaluators", tested, "`goldframe.load`", loaded, "0.67x")
     together, in_turn = downloads()
     row("200 downloads at 50 ms", together, "one at a time", in_turn, "8x")
+    together, in_turn = slow_calls()
+    row("`bench`, 200 calls of 50 ms, 16 at a time", together, "one at a time", in_turn)
     row("Redacting 50 MB", harness.python(REDACT, 50_000_000), "5 MB", harness.python(REDACT, 5_000_000), "0.1x")
 
 

@@ -78,7 +78,7 @@ class OutputServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.workflows, self.catalog, self.runs, self.requests = {}, [], [], []
         self.token, self.latency = None, 0
-        self.violations = []
+        self.violations, self.is_checked = [], True
         self._queued = defaultdict(deque)
 
     def add_run(self, workflow_id, input=None, output=None, **fields):
@@ -96,7 +96,7 @@ class OutputServer(ThreadingHTTPServer):
         for template, name in ROUTES.items():
             if found := re.fullmatch(re.sub(r"\{\w+\}", "([^/]+)", template), request.path):
                 reply = self._override(request) or getattr(self, f"_{name}")(request, *map(unquote, found.groups()))
-                self.violations += _violations(template, request, reply)
+                self.violations += _violations(template, request, reply) if self.is_checked else []
                 return reply
         self.violations.append(f"No such route: {request.path}")
         return error(404)
