@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import goldframe
-from support import write_json
+from support import report, write_json
 
 ITEMS = st.lists(
     st.fixed_dictionaries(
@@ -67,3 +67,23 @@ def test_between_snapshots_of_several_sources(cli):
         goldframe.snapshot(version, output=f"{version}-snapshot")
     found = cli("dataset diff v1-snapshot v2-snapshot --json").json
     assert ([case["text"] for case in found["added"]], found["removed"], found["unchanged"]) == (["b"], [], 2)
+
+
+def test_reports_differ_by_their_scores(cli):
+    report("old.json", {"m": {"a": {"q": 4}, "b": {"q": 3}}})
+    report("new.json", {"m": {"a": {"q": 4}, "b": {"q": 2}}})
+    (changed,) = cli("dataset diff old.json new.json --json").json["changed"]
+    assert changed["changes"] == [{"field": "scores.m.q", "old": 3, "new": 2}]
+
+
+def test_a_late_difference_in_a_long_value_is_shown(cli):
+    for name in ("old", "new"):
+        write_json(f"{name}.json", [{"prompt": "a", "expected_text": "word " * 50 + name}])
+    assert 'word old" -> ...' in cli("dataset diff old.json new.json").out
+
+
+def test_the_rejects_of_both_sides_are_listed(cli):
+    for name in ("old", "new"):
+        Path(f"{name}.jsonl").write_text('{"input": "a"}\n{oops\n')
+    assert cli("dataset diff old.jsonl new.jsonl --rejects bad.jsonl").code == 0
+    assert len(Path("bad.jsonl").read_text().splitlines()) == 2

@@ -86,3 +86,13 @@ def test_a_sample_depends_on_the_seed_and_not_on_the_order():
 
     cases = items({"a": 100})
     assert drawn(cases, 1) == drawn(cases[::-1], 1) != drawn(cases, 2)
+
+
+def test_splits_are_named_after_the_source_as_given_and_stay_out_of_it(cli):
+    write_json("in/a.json", ["x", "y"])
+    write_json("in/b.json", ["z"])
+    goldframe.snapshot("in", "snap")
+    for source in ("in", "snap"):
+        splits = cli(f"dataset split {source} --ratio train=80%,test=20% --json").json["splits"]
+        assert splits["test"]["path"] == f"{source}-test.json"
+    assert "--output" in cli("dataset split in/*.json").err

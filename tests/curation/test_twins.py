@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import goldframe
-from support import read_json, write_json
+from support import DATA, read_json, write_json
 
 LONG = "A lighthouse on a granite cliff in a snowstorm at dusk, oil painting"
 
@@ -80,3 +82,32 @@ def test_overlap_finds_leaks_across_formats(cli):
     assert (ran.code, pairs(ran.json["overlaps"])) == (1, [(1, 2), (3, 1)])
     assert pairs(cli("dataset overlap test.json train.jsonl --json --similarity 1").json["overlaps"]) == [(1, 2)]
     assert cli("dataset overlap test.json", write_json("other.json", ["Nothing alike"])).code == 0
+
+
+def test_twins_with_other_choices_or_contexts_are_other_tests(cli):
+    Path("d.csv").write_text("question,A,B,answer,added\nWhich?,x,y,A,May\nWhich?,p,q,A,May\nWhich?,x,y,A,June\n")
+    found = cli("dataset dedupe d.csv --json").json
+    assert (pairs(found["dropped"]), pairs(found["conflicts"])) == ([(3, 1)], [(2, 1)])
+    write_json("d.json", [{"query": "q", "response": "r", "contexts": [context]} for context in "aba"])
+    assert pairs(cli("dataset dedupe d.json --json").json["dropped"]) == [(3, 1)]
+
+
+def test_overlap_finds_a_question_among_few_shot_examples(cli):
+    write_json("test.json", ["Unseen", "What is 2 + 2?", LONG + "!"])
+    turns = [{"role": "user", "content": text} for text in ("What is 2 + 2?", LONG, "And 3 + 3?")]
+    Path("train.jsonl").write_text(json.dumps({"input": turns, "ideal": "6"}))
+    assert pairs(cli("dataset overlap test.json train.jsonl --json").json["overlaps"]) == [(2, 1), (3, 1)]
+
+
+def test_twins_in_several_files_are_listed_with_their_files(cli):
+    write_json("in/a.json", ["x"])
+    write_json("in/b.json", ["y", "x"])
+    assert "in/b.json #2" in cli("dataset dedupe in").out
+
+
+@pytest.mark.parametrize("line", ["dedupe {} -o out", "sample {} -n 3 -o out/", "split {} -o out"])
+def test_a_workflow_folder_gives_a_folder_that_can_be_read(cli, line):
+    cases = DATA / "blog/src/workflows/blog/tests/datasets"
+    shutil.copytree(cases, "cases")
+    assert cli(f"dataset {line.format('cases')}").code == 0
+    assert cli("dataset diff cases out --json").json == {"added": [], "removed": [], "changed": [], "unchanged": 3}

@@ -7,6 +7,7 @@ from typing import Unpack
 import polars as pl
 
 from goldframe.curation.likeness import NearTexts, check_similarity, plain_text, same_keys
+from goldframe.curation.places import file_for
 from goldframe.curation.twins import Twin, listing, pairs_frame, twins_of
 from goldframe.identity import input_hashes
 from goldframe.interchange.writing import write_cases
@@ -27,7 +28,7 @@ class Deduped(Outcome):
 
     def describe(self) -> Iterator[Block]:
         yield from listing("Dropped" if self.path else "To drop", self.dropped)
-        yield from listing("Kept, because their answers or expectations differ (see --drop-conflicts)", self.conflicts)
+        yield from listing("Kept, because their answers or contexts differ (see --drop-conflicts)", self.conflicts)
         if self.path:
             yield Line(f"Kept {counted(self.kept, 'case')} and dropped {len(self.dropped)}: {self.path}", "good")
         else:
@@ -57,7 +58,8 @@ def dedupe(
     kept = _without(cases, dropped)
     path = None
     if output is not None:
-        path = write_cases(tables.keep(kept), output, to=to, force=force, allow_loss=allow_loss).path
+        path = file_for(tables, output, to)
+        write_cases(tables.keep(kept), path, to=to, force=force, allow_loss=allow_loss)
     return Deduped(path, kept.height, twins_of(dropped, cases, cases), twins_of(conflicts, cases, cases))
 
 

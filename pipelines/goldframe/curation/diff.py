@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from goldframe import files, jsontext
-from goldframe.formats.values import shown
+from goldframe.curation.places import read_both
 from goldframe.identity import canonical
 from goldframe.need import Need
 from goldframe.options import Destination, Reading, Source
 from goldframe.outcome import Block, Line, Outcome, counted, shortened
 from goldframe.reports import gfm
-from goldframe.sources import read
 from goldframe.sql.database import Database
 from goldframe.tables import Tables
 
@@ -20,8 +19,9 @@ NEED = Need.of(
     *(f"cases.{column}" for column in ("case_id", "text", "ground_truth", "metadata", "tags", "extra")),
     "expected",
     "results.output",
+    "scores.score",
 )
-_FIELDS = ("ground_truth", "output", "expected", "metadata", "tags", "extra")
+_FIELDS = ("ground_truth", "output", "expected", "scores", "metadata", "tags", "extra")
 _SHOWN = 50
 
 
@@ -34,7 +34,12 @@ class Change:
     new: Any
 
     def __str__(self) -> str:
-        old, new = ("(none)" if value is None else shown(value) for value in (self.old, self.new))
+        if self.old is None and self.new is None:
+            return f"{self.field}: null on one side, and absent on the other"
+        texts = ["(none)" if value is None else jsontext.text(value) for value in (self.old, self.new)]
+        # Long values are shown from just before their first difference.
+        alike = len(os.path.commonprefix(texts))  # noqa: RUF071
+        old, new = (shortened(f"...{text[alike - 20 :]}" if alike > 40 else text, 60) for text in texts)
         return f"{self.field}: {old} -> {new}"
 
 
@@ -90,7 +95,8 @@ class Diff(Outcome):
         return "\n\n".join([*parts, *([f"Not shown: {counted(left, 'more case')}."] if left else [])]) + "\n"
 
     def _tally(self) -> str:
-        return f"{len(self.added)} added, {len(self.removed)} removed, {len(self.changed)} changed, {self.unchanged} unchanged."
+        added, removed, changed = map(len, (self.added, self.removed, self.changed))
+        return f"{added} added, {removed} removed, {changed} changed, {self.unchanged} unchanged."
 
 
 def diff(
@@ -104,7 +110,7 @@ def diff(
     """The cases added, removed and changed between two versions of a dataset. ``exit_code`` makes any of those fail."""
     if markdown is not None:
         files.refuse_input(markdown, (old, new))
-    result = differences(read(old, NEED, reading), read(new, NEED, reading), must_be_empty=exit_code)
+    result = differences(*read_both(old, new, NEED, reading), must_be_empty=exit_code)
     if markdown is not None:
         files.write(markdown, result.markdown().encode())
     return result

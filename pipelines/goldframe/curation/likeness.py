@@ -19,7 +19,7 @@ _MISS = 0.01
 
 def same_keys(inputs: pl.Series) -> pl.Series:
     """Equal for inputs that differ only in letter case and white space. Splits are made of these, so they are fixed."""
-    # With the escaped backslashes and quotes respelt, every other backslash starts an escape, and every quote is syntax.
+    # With escaped backslashes and quotes respelt, every other backslash starts an escape, and every quote is syntax.
     texts = inputs.str.replace_many(["\\\\", '\\"', "\\n", "\\r", "\\t", "\\f"], ["\\u005c", "\\u0022", *"    "])
     texts = texts.str.to_lowercase().str.replace_all(r"\s{2,}|[^\S ]", " ")
     return input_hashes(texts.str.replace_many([' " ', ' "', '" '], ['"'], leftmost=True)).alias("key")

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
+from goldframe import jsontext
 from goldframe.curation.likeness import NearTexts, check_similarity, plain_text, same_keys
+from goldframe.curation.places import read_both
 from goldframe.curation.twins import Twin, listing, pairs_frame, twins_of
 from goldframe.errors import SourceError
+from goldframe.formats.values import text_of
 from goldframe.need import Need
 from goldframe.options import Reading, Sources, listed
 from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.sources import read
+from goldframe.tables import Tables
 
 _NEED = Need.of("cases.case_id", "cases.text")
 
@@ -37,7 +40,8 @@ class Overlap(Outcome):
 def overlap(a: Sources, b: Sources, *, similarity: float = 0.9, **reading: Unpack[Reading]) -> Overlap:
     """The cases of ``a`` that also occur in ``b``, exactly or nearly. It fails when there are any."""
     check_similarity(similarity)
-    ours, theirs = (_cases(source, reading) for source in (a, b))
+    ours, theirs = map(_cases, (a, b), read_both(a, b, _NEED, reading))
+    ours, theirs = _comparable(ours), _comparable(_with_every_turn(theirs))
     exact = pl.concat(
         ours.join(theirs.unique(on, keep="first"), on=on).select("row", twin="row_right", similarity=1.0)
         for on in (["key"], ["plain", "image"])
@@ -53,10 +57,28 @@ def overlap(a: Sources, b: Sources, *, similarity: float = 0.9, **reading: Unpac
     return Overlap(ours.height, twins_of(pl.concat(found).sort("row"), ours, theirs))
 
 
-def _cases(source: Sources, reading: Reading) -> pl.DataFrame:
-    cases = read(source, _NEED, reading).cases.with_row_index("row")
-    if cases.is_empty():
+def _cases(source: Sources, tables: Tables) -> pl.DataFrame:
+    if tables.cases.is_empty():
         raise SourceError(f"{', '.join(listed(source))} has no cases, so there is nothing to compare.")
+    return tables.cases
+
+
+def _with_every_turn(cases: pl.DataFrame) -> pl.DataFrame:
+    """Adds a row for each user message of a conversation. Its text is the last, and few-shot examples come before."""
+    talks = cases.filter(pl.col("input").str.count_matches(r'"role":"(user|human)"') > 1)
+    turns = [list(_said(jsontext.decode(text, "input"))) for text in talks["input"]]
+    return pl.concat([cases, talks.with_columns(text=pl.Series(turns, dtype=pl.List(pl.String))).explode("text")])
+
+
+def _said(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and value.get("role") in ("user", "human"):
+        yield text_of(value) or ""
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _said(member)
+
+
+def _comparable(cases: pl.DataFrame) -> pl.DataFrame:
     # A question has leaked whatever system prompt it comes with, but the same edit of another image has not.
     image = pl.col("input").str.extract(r'^\{"image_url":("(?:[^"\\]|\\.)*")').fill_null("")
-    return cases.with_columns(same_keys(cases["input"]), plain=plain_text(), image=image)
+    return cases.with_row_index("row").with_columns(same_keys(cases["input"]), plain=plain_text(), image=image)

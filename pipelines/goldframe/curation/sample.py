@@ -7,6 +7,7 @@ from typing import Unpack
 import polars as pl
 
 from goldframe.curation.drawing import draws, values_of
+from goldframe.curation.places import file_for
 from goldframe.errors import UsageError
 from goldframe.interchange.writing import write_cases
 from goldframe.need import EVERYTHING
@@ -37,7 +38,7 @@ def sample(
     force: bool = False,
     **reading: Unpack[Reading],
 ) -> Sample:
-    """Writes ``n`` cases, chosen by a hash of their ids: with ``by``, one of each stratum and the rest in proportion."""
+    """Writes ``n`` cases, chosen by a hash of their ids: with ``by``, one of each stratum, then in proportion."""
     if n < 1:
         raise UsageError(f"-n is {n}, and must be at least 1.")
     tables = read(source, EVERYTHING, reading)
@@ -47,5 +48,5 @@ def sample(
     # Seats go to the strata as in Webster's method, after a first seat for each, the largest first.
     seat, size = pl.int_range(pl.len()).over("stratum"), pl.len().over("stratum")
     chosen = cases.sort(seat > 0, (seat + 0.5) / size, "draw", maintain_order=True).head(n)
-    written = write_cases(tables.keep(chosen), output, to=to, force=force, allow_loss=allow_loss)
+    written = write_cases(tables.keep(chosen), file_for(tables, output, to), to=to, force=force, allow_loss=allow_loss)
     return Sample(written.path, written.count, cases.height)

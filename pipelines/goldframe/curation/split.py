@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
@@ -15,15 +15,15 @@ import polars as pl
 from goldframe import files
 from goldframe.curation.drawing import draws, values_of
 from goldframe.curation.likeness import same_keys
+from goldframe.curation.places import suffix_for
 from goldframe.errors import UsageError
 from goldframe.formats import registry
 from goldframe.formats.values import as_score
 from goldframe.interchange.writing import files_of, render_cases
 from goldframe.need import EVERYTHING
-from goldframe.options import Reading, Sources, StrPath
+from goldframe.options import Reading, Sources, StrPath, listed
 from goldframe.outcome import Block, Line, Outcome, counted
 from goldframe.sources import read
-from goldframe.tables import Tables
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def split(
         cases = _evened(cases)
     bounds = list(accumulate(shares.values()))[:-1]
     cases = cases.with_columns(side=pl.sum_horizontal(pl.lit(0), *(pl.col("draw") >= bound for bound in bounds)))
-    pattern = _pattern(tables, output, to)
+    pattern = _pattern(listed(source), output, suffix_for(tables, to))
     rendered = {
         name: render_cases(
             tables.keep(cases.filter(side=side)), pattern.replace("{split}", name), to=to, allow_loss=allow_loss
@@ -87,7 +87,7 @@ def _shares(ratio: str | Mapping[str, float]) -> dict[str, float]:
         if isinstance(ratio, str)
         else list(ratio.items())
     )
-    shares = {name: as_score(share) or 0.0 for name, share in entries}
+    shares = {name: as_score(str(share).removesuffix("%")) or 0.0 for name, share in entries}
     names_fit = all(re.fullmatch(r"\w[\w.-]*", name) for name in shares) and len(set(map(str.lower, shares))) == len(
         entries
     )
@@ -125,17 +125,16 @@ def _evened(cases: pl.DataFrame) -> pl.DataFrame:
     return cases.drop("draw").join(evened, "unit", maintain_order="left")
 
 
-def _pattern(tables: Tables, output: StrPath | None, to: str | None) -> str:
-    first = tables.headers[0]
-    source, format = PurePath(first.source), registry.named(to or first.format)
-    suffix = source.suffix if source.suffix.lower() in format.suffixes else format.suffixes[0]
+def _pattern(sources: list[str], output: StrPath | None, suffix: str) -> str:
     if output is None:
-        stem = re.sub(r"[*?\[\]]", "", source.stem) or "cases"
-        return str(source.with_name(f"{stem}-{{split}}{suffix}"))
+        source = Path(sources[0])
+        if len(sources) > 1 or not source.exists() or source.name in ("", ".."):
+            raise UsageError(f"The splits cannot be named after {', '.join(sources)}. Give a folder with --output.")
+        return str(source.with_name(f"{source.stem}-{{split}}{suffix}"))
     path = os.fspath(output)
     if "{split}" in path:
-        return path
-    named = PurePath(path)
-    if any(named.suffix.lower() in known.suffixes for known in registry.FORMATS):
-        return str(named.with_stem(f"{named.stem}-{{split}}"))
-    return str(named / f"{{split}}{suffix}")
+        return path if Path(path).suffix else os.path.join(path, f"cases{suffix}")  # noqa: PTH118
+    stem, given = os.path.splitext(path)  # noqa: PTH122 - a Path would mangle s3://
+    if any(given.lower() in known.suffixes for known in registry.FORMATS):
+        return f"{stem}-{{split}}{given}"
+    return os.path.join(path, f"{{split}}{suffix}")  # noqa: PTH118

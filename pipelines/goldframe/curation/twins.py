@@ -39,9 +39,16 @@ def pairs_frame(pairs: Sequence[tuple[int, int, float]]) -> pl.DataFrame:
 
 
 def listing(title: str, twins: Sequence[Twin]) -> Iterator[Block]:
+    shown = twins[:_SHOWN]
+    has_one_source = len({source for twin in shown for source in (twin.source, twin.twin_source)}) == 1
+    place = "{1}" if has_one_source else "{0} #{1}"
     rows = [
-        (twin.position, _line(twin.text), twin.twin_position, _line(twin.twin_text), f"{twin.similarity:.2f}")
-        for twin in twins[:_SHOWN]
+        (
+            *(place.format(twin.source, twin.position), _line(twin.text)),
+            *(place.format(twin.twin_source, twin.twin_position), _line(twin.twin_text)),
+            f"{twin.similarity:.2f}",
+        )
+        for twin in shown
     ]
     if rows:
         yield Grid(("#", "Input", "Twin #", "Its input", "Similarity"), rows, title, ("#", "Twin #", "Similarity"))

@@ -2,9 +2,17 @@
 create temp view suspect_cases as from cases semi join suspects using (source, case_id);
 create temp view suspect_expected as from expected semi join suspects using (source, case_id);
 
+-- Fields that some formats keep beside the input, though they make it another test.
+create macro terms(fields) as to_json(json_extract(lower(coalesce(fields, '{}')), [
+    '/context', '/contexts', '/retrieval_context', '/passage', '/criteria', '/rubric', '/evaluators',
+    '/tool_calls', '/expected_tools', '/expected_tool_calls', '/choices', '/options', '/a', '/b', '/c', '/d'
+]));
+
 select
     s.row,
-    concat('[', ifnull(ground_truth, 'null'), ',', ifnull(output, 'null'), ',', ifnull(expected, 'null'), ']') as answers,
+    '[' || concat_ws(
+        ',', ifnull(ground_truth, 'null'), ifnull(output, 'null'), ifnull(expected, 'null'), terms(metadata), terms(extra)
+    ) || ']' as answers,
     case
         when input = text or input is null then 'null'
         when contains(input, ':' || to_json(text) || ',') or contains(input, ':' || to_json(text) || '}')

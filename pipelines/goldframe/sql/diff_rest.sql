@@ -2,16 +2,33 @@
 -- `labels` names each source by what it has in common with its counterpart on the other side.
 create temp table labels as select unnest($sides) as side, unnest($sources) as source, unnest($labels) as label;
 
+-- What a report's models scored, by model and dimension.
+create macro scored(of_scores) as table
+with means as (
+    select source, case_id, model || '.' || dimension as key, mean_of(score) as value
+    from query_table(of_scores)
+    group by all
+)
+
+select source, case_id, in_order(list({turn: key, key: key, value: value}))::varchar as scores
+from means
+where value is not null
+group by all;
+
 create temp table sides as
 with both_sides as (
-    select 'old' as side, * from contents('before.cases', 'before.expected', 'before.results')
+    select 'old' as side, *
+    from contents('before.cases', 'before.expected', 'before.results')
+    left join scored('before.scores') using (source, case_id)
     union all
-    select 'new' as side, * from contents('after.cases', 'after.expected', 'after.results')
+    select 'new' as side, *
+    from contents('after.cases', 'after.expected', 'after.results')
+    left join scored('after.scores') using (source, case_id)
 )
 
 select *, md5_number(concat_ws(
     chr(31), label, input_hash, ifnull(name, ''), ifnull(ground_truth, ''), ifnull(metadata, ''),
-    ifnull(tags, ''), ifnull(extra, ''), ifnull(output, ''), ifnull(expected, '')
+    ifnull(tags, ''), ifnull(extra, ''), ifnull(output, ''), ifnull(expected, ''), ifnull(scores, '')
 )) as print
 from both_sides
 join labels using (side, source);
