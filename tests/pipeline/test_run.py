@@ -190,7 +190,52 @@ def test_every_command_is_a_step_with_the_same_options():
 
 
 def test_the_schema_accepts_the_examples():
+    validator = jsonschema.Draft202012Validator(json_schema())
+    validator.check_schema(validator.schema)
     for path in (ROOT / "pipelines").glob("*.yaml"):
-        jsonschema.validate(yaml.safe_load(path.read_text()), json_schema())
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(yaml.safe_load(PIPELINE.replace("min-score", "min_score")), json_schema())
+        validator.validate(yaml.safe_load(path.read_text()))
+    assert not validator.is_valid(yaml.safe_load(PIPELINE.replace("min-score", "min_score")))
+
+
+def test_a_variable_may_use_those_above_it(cli, project):
+    steps = "steps: [{dataset sample: {source: d.json, n: 1, output: '${file}'}}]"
+    Path("p/p.yaml").write_text("vars: {out: a, file: '${out}/s.json'}\n" + steps)
+    assert (cli("run p/p.yaml --set out=b").code, Path("p/b/s.json").exists()) == (0, True)
+    Path("p/p.yaml").write_text("vars: {file: '${out}/s.json', out: a}\n" + steps)
+    assert "line 1: the variable 'out' is not defined above" in cli("run p/p.yaml").err
+
+
+def test_options_may_be_spelt_as_on_the_command_line(cli, project):
+    Path("p/p.yaml").write_text("steps: [{dataset add: {path: d.json, prompt: z, id: 7, tag: one}}]")
+    assert statuses(cli) == ["ran"]
+    assert read_json("p/d.json")[2] == {"item_id": "7", "prompt": "z", "tags": ["one"]}
+
+
+def test_a_changed_or_removed_edit_leaves_no_trace(cli, project):
+    make = "steps:\n- dataset from-bench: {reports: r.json, output: g.json}\n"
+    for added in (["one"], ["two"], []):
+        edits = "".join(f"- dataset add: {{path: g.json, prompt: {prompt}}}\n" for prompt in added)
+        Path("p/p.yaml").write_text(make + edits)
+        assert cli("run p/p.yaml --check").code == 1
+        assert set(statuses(cli)) == {"ran"}
+        assert [item["prompt"] for item in read_json("p/g.json")["items"]] == ["a", "b", *added]
+        assert set(statuses(cli)) == {"skipped"}
+
+
+def test_editing_a_persons_file_does_not_make_it_the_pipelines_own(cli, project):
+    write_json("p/g.json", ["by hand"])
+    Path("p/p.yaml").write_text("steps: [{dataset from-bench: {reports: r.json, update: g.json}}]")
+    assert statuses(cli) == ["ran"]
+    Path("p/p.yaml").write_text("steps: [{dataset from-bench: {reports: r.json, output: g.json}}]")
+    ran = cli("run p/p.yaml")
+    assert (ran.code, read_json("p/g.json")[0]) == (2, "by hand")
+    assert "force: true" in ran.err
+
+
+def test_a_step_put_in_before_another_does_not_disown_its_output(cli, project):
+    step = "- dataset sample: {{source: d.json, n: 1, output: {}.json}}\n"
+    Path("p/p.yaml").write_text("steps:\n" + step.format("old"))
+    statuses(cli)
+    write_json("p/d.json", ["z"])
+    Path("p/p.yaml").write_text("steps:\n" + step.format("new") + step.format("old"))
+    assert statuses(cli) == ["ran", "ran"]

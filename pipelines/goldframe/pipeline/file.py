@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -39,7 +40,9 @@ class Pipeline:
             self._fail(("vars",), "'vars' must be a mapping of names to values.")
         for name in settings.keys() - declared.keys():
             raise UsageError(f"--set {name}: {path} has no such variable. {suggest(name, declared)}")
-        self._variables = {**declared, **settings}
+        self._variables: dict[str, Any] = {}
+        for name, value in declared.items():
+            self._variables[name] = settings[name] if name in settings else self._filled(value, ("vars", name))
         entries = document.get("steps")
         if not isinstance(entries, list) or not entries:
             self._fail(("steps",), "'steps' must be a list of at least one step.")
@@ -56,8 +59,7 @@ class Pipeline:
         arguments = {}
         for name, value in step.options.items():
             try:
-                # Not strict, because whatever comes from --set is text.
-                arguments[options[name].keyword] = msgspec.convert(value, options[name].type, strict=False)
+                arguments[options[name].keyword] = _converted(value, options[name].type)
             except msgspec.ValidationError as error:
                 self._fail((*place, name), f"the option '{name}' does not fit: {str(error).replace('`', '')}.")
         return arguments
@@ -86,7 +88,8 @@ class Pipeline:
             if found[1]:
                 return found[0][1:]
             if found[2] not in self._variables:
-                self._fail(place, f"the variable '{found[2]}' is not in 'vars'. {suggest(found[2], self._variables)}")
+                fault = "is not defined above this one" if place[0] == "vars" else "is not in 'vars'"
+                self._fail(place, f"the variable '{found[2]}' {fault}. {suggest(found[2], self._variables)}")
             return self._variables[found[2]]
 
         if isinstance(value, dict):
@@ -122,3 +125,12 @@ class Pipeline:
                         line, node = name.start_mark.line, value
                         break
         raise SourceError(f"{self.path}, line {line + 1}: {message}")
+
+
+def _converted(value: Any, wanted: Any) -> Any:
+    """As on the command line, text may stand for a number, digits for a name, and one value for a repeatable option."""
+    spellings = [value, str(value)] if type(value) is int else [value]
+    for spelling in (*spellings, *([each] for each in spellings)):
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(spelling, wanted, strict=False)
+    return msgspec.convert(value, wanted)

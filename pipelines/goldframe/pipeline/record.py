@@ -15,6 +15,8 @@ from goldframe.pipeline.file import Step
 
 FORMAT_VERSION = 1
 
+_EDITORS = ("dataset add", "workflow dataset generate", "workflow dataset migrate", "workflow test")
+
 
 class Entry(msgspec.Struct):
     """A step's last run. Paths are relative to the pipeline file, and map to content hashes: null where absent."""
@@ -30,13 +32,18 @@ class Entry(msgspec.Struct):
     def is_for(self, step: Step) -> bool:
         return (self.command, self.options, self.goldframe) == (step.command, step.options, goldframe.__version__)
 
+    @property
+    def edits(self) -> bool:
+        """Whether the step changes a file in place, which may then still hold what a person wrote."""
+        return self.command in _EDITORS or bool(self.options.get("update"))
+
 
 class Record(msgspec.Struct):
     format_version: int = FORMAT_VERSION
     steps: dict[str, Entry] = {}
 
     def vouched(self) -> dict[str, str]:
-        outputs = (pair for entry in self.steps.values() for pair in entry.outputs.items())
+        outputs = (pair for entry in self.steps.values() if not entry.edits for pair in entry.outputs.items())
         return {os.path.realpath(path): digest for path, digest in outputs if digest}
 
 
@@ -88,5 +95,5 @@ def fingerprint(path: str) -> str | None:
 def _files_of(path: str) -> Iterator[str]:
     pattern = f"{glob.escape(path)}/**" if Path(path).is_dir() else path
     for name in glob.iglob(pattern, recursive=True):  # noqa: PTH207
-        if os.path.isfile(name) and not name.endswith(".record.json"):  # noqa: PTH113
+        if os.path.isfile(name) and not name.endswith((".record.json", "marks.cache")):  # noqa: PTH113
             yield name

@@ -108,22 +108,37 @@ def run_pipeline(
     return PipelineRun(done, len(pipeline.steps) - len(done))
 
 
-def _reason(step: Step, past: Record, force: bool) -> str | None:
+def _reason(pipeline: Pipeline, step: Step, past: Record, force: bool) -> str | None:
     entry = past.steps.get(step.name)
     if force:
         return "--force was given"
     if entry and not entry.repeatable:
         return "it depends on more than its files"
-    return staleness(step, entry)
+    return staleness(step, entry) or _outdated_edit(pipeline, step, past)
+
+
+def _outdated_edit(pipeline: Pipeline, step: Step, past: Record) -> str | None:
+    """An edit cannot be taken back, so where one has changed or gone, the step that made the file starts it afresh."""
+    own, steps = past.steps[step.name], {each.name: each for each in pipeline.steps}
+    for name, entry in past.steps.items():
+        is_its_edit = entry.edits and not own.edits and entry.outputs.keys() & own.outputs.keys()
+        if is_its_edit and (name not in steps or staleness(steps[name], entry)):
+            return f"the edit of its output by '{name}' is out of date"
+    return None
 
 
 def _plan(pipeline: Pipeline, past: Record, force: bool) -> Iterator[StepResult]:
     pending: list[str] = []
     for step in pipeline.steps:
         entry = past.steps.get(step.name)
-        reason = _reason(step, past, force)
+        reason = _reason(pipeline, step, past, force)
         if entry and not reason:
-            touched = (made for made in pending for used in entry.inputs if _covers(used, made) or _covers(made, used))
+            touched = (
+                made
+                for made in pending
+                for used in (*entry.inputs, *entry.outputs)
+                if _covers(used, made) or _covers(made, used)
+            )
             reason = next((f"an earlier step may change {made}" for made in touched), None)
         if reason:
             pending += [*_declared(pipeline, step, "output"), *(entry.outputs if entry else ())]
@@ -133,7 +148,7 @@ def _plan(pipeline: Pipeline, past: Record, force: bool) -> Iterator[StepResult]
 def _stale(pipeline: Pipeline, past: Record) -> Iterator[StepResult]:
     for step in pipeline.steps:
         entry = past.steps.get(step.name)
-        reason = staleness(step, entry)
+        reason = staleness(step, entry) or _outdated_edit(pipeline, step, past)
         if reason and (entry.outputs if entry and entry.succeeded else _may_write(pipeline, step)):
             yield StepResult(step.name, "stale", reason)
         else:
@@ -150,14 +165,17 @@ def _execute(pipeline: Pipeline, due: Sequence[Step], record_path: str, force: b
 
     # Another run may have finished while this one waited for the lock.
     past = record.load(record_path)
+    # Gathered over the run, because a step that was put in before another takes its name, and so its entry.
+    vouched: dict[str, str] = {}
     uses = [path for step in due for path in _declared(pipeline, step, "input")]
     with remembering({os.path.realpath(path) for path in uses if uses.count(path) > 1}):
         for step in pipeline.steps:
-            reason = _reason(step, past, force)
+            reason = _reason(pipeline, step, past, force)
             if reason is None:
                 yield StepResult(step.name, "skipped", "up to date")
                 continue
-            result = _run_step(pipeline, step, reason, past)
+            vouched |= past.vouched()
+            result = _run_step(pipeline, step, reason, past, ledger.Ledger(vouched))
             names = [each.name for each in pipeline.steps]
             kept = {name: past.steps[name] for name in names if name in past.steps}
             files.write(record_path, jsontext.pretty(Record(steps=kept)))
@@ -166,17 +184,16 @@ def _execute(pipeline: Pipeline, due: Sequence[Step], record_path: str, force: b
                 return
 
 
-def _run_step(pipeline: Pipeline, step: Step, reason: str, past: Record) -> StepResult:
+def _run_step(pipeline: Pipeline, step: Step, reason: str, past: Record, seen: ledger.Ledger) -> StepResult:
     """Runs a step, and enters it in the record."""
     # Hashed first, so that an input which changes during the step makes it run again.
     inputs = {path: fingerprint(path) for path in _declared(pipeline, step, "input")}
-    seen = ledger.Ledger(past.vouched())
     outcome, error = None, None
     try:
         with ledger.keeping(seen):
             outcome = function_of(step.command)(**pipeline.arguments(step))
     except GoldframeError as raised:
-        log.error("%s: %s", step.name, raised)
+        log.error("%s: %s", step.name, str(raised).replace("pass --force", "give the step `force: true`"))
         error = raised
     succeeded = outcome is not None and outcome.passed
     outputs = _outputs(_declared(pipeline, step, "output") if succeeded else [], seen)
