@@ -12,6 +12,7 @@ from itertools import chain, islice
 from goldframe import ledger, storage
 from goldframe.errors import SourceError, UsageError
 from goldframe.options import Sources, listed
+from goldframe.outcome import counted
 from goldframe.snapshots.manifest import is_snapshot
 from goldframe.workers import MANY_FILES
 
@@ -21,12 +22,14 @@ log = logging.getLogger(__name__)
 File = tuple[str, int, int]
 
 _DATED_FOLDER = re.compile(r"(?:^|/)(20\d\d)(?:/([01]\d)(?:/([0-3]\d))?)?$")
-# The date that opens a file's name; else the last dated folder; else the last date anywhere.
+_DAY_FOLDERS = r"(?:.*?/)??(20\d\d)/([01]\d)/([0-3]\d)/"
+# Folders come first, since they decide what is listed: a file of another day within them would belong to no day.
 _DATED_FILE = re.compile(
-    r"(?:.*/)?(20\d\d)-([01]\d)-([0-3]\d)[^/]*$"
-    r"|(?:.*/)?(20\d\d)/([01]\d)/([0-3]\d)/"
+    rf"{_DAY_FOLDERS}"
+    r"|(?:.*/)?(20\d\d)-([01]\d)-([0-3]\d)[^/]*$"
     r"|.*(20\d\d)-([01]\d)-([0-3]\d)(?!\d)"
 )
+_ROTATED = re.compile(r"([.-][\d-]+)?(\.(gz|zst|bz2|xz))?$")
 _NOT_DATA = r"(?:readme|licen[cs]e|notice|changelog|requirements)\.txt|(?:package|package-lock|tsconfig)\.json"
 
 _Pattern = tuple[str, ...]
@@ -85,16 +88,33 @@ def walk(
         on_many()
     matches = chain(first, matches)
     if segments[-1].endswith("*"):
-        from goldframe.formats.registry import FORMATS
-
-        suffixes = tuple({suffix for format in FORMATS for suffix in format.suffixes})
-        matches = (file for file in matches if file[0].lower().endswith(suffixes))
+        matches = _readable(matches)
     if days:
         matches = (file for file in matches if days.hold_file(file[0]))
     if not (one := next(matches, None)):
         raise nothing_in(source, days)
     yield one
     yield from matches
+
+
+def _readable(found: Iterator[File]) -> Iterator[File]:
+    """The files with the extension of some format. Rotated logs are data too, so they do not go unmentioned."""
+    from goldframe.formats.registry import FORMATS
+
+    suffixes = tuple({suffix for format in FORMATS for suffix in format.suffixes})
+    count, example = 0, ""
+    for file in found:
+        name = file[0].lower()
+        if name.endswith(suffixes):
+            yield file
+        elif _ROTATED.sub("", name).endswith(suffixes):
+            count, example = count + 1, file[0]
+    if count:
+        log.warning(
+            "Passed over %s, such as %s. Only a plain file with its format's extension is read.",
+            counted(count, "compressed or rotated file"),
+            example,
+        )
 
 
 def nothing_in(source: str, days: Days | None = None) -> SourceError:
@@ -134,7 +154,7 @@ class _Walk:
 
     def _may_enter(self, folder: str) -> bool:
         dated, resolved = _DATED_FOLDER.search(folder), real(folder)
-        if dated and self.days and not self.days.hold(*dated.groups()):
+        if dated and self.days and not re.match(_DAY_FOLDERS, folder) and not self.days.hold(*dated.groups()):
             return False
         if resolved in self.entered or resolved in self.skipping or resolved.endswith("/node_modules"):
             return False

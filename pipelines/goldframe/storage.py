@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -15,7 +16,7 @@ from typing import Any, TypeVar
 import xxhash
 
 from goldframe import files, ledger
-from goldframe.errors import OutputError, SourceError
+from goldframe.errors import OutputError, SourceError, UsageError
 from goldframe.files import Buffer
 
 T = TypeVar("T")
@@ -36,6 +37,8 @@ def is_remote(path: str) -> bool:
 
 
 def normalised(path: str) -> str:
+    if re.match(r"[a-zA-Z]\w+://", path) and not is_remote(path):
+        raise UsageError(f"{path}: goldframe works with local paths and s3:// only. Use a copy on a disk or on S3.")
     return path.rstrip("/") if is_remote(path) else os.path.normpath(path).replace(os.sep, "/")
 
 
@@ -112,7 +115,6 @@ def read(path: str) -> Buffer:
 
 def read_each(paths: list[str]) -> Iterator[Buffer | SourceError]:
     """The content of each file in turn, or why it could not be had."""
-
     if is_remote(paths[0]):
         return concurrently(_attempt, paths)
     # A file that is named alone may be a pipe, which cannot be opened twice.

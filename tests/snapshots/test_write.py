@@ -241,3 +241,34 @@ def test_a_snapshot_of_format_version_1_opens_and_grows_without_heavy_imports():
     traces([3])
     assert goldframe.snapshot("logs", "snap").kept == 4
     assert ids("snap")[:3] == ["wf0001", "wf0002", "wf0003"]
+
+
+def test_an_equal_file_replaces_none_that_is_still_there():
+    for day in ("01", "02"):
+        lines(f"runs/2026/06/{day}/cases.jsonl", [{"input": "a"}])
+        made = goldframe.snapshot("runs", "snap", since=f"2026-06-{day}")
+    assert (made.rows["cases"], made.kept) == (2, 1)
+    assert goldframe.snapshot(Path("runs").resolve(), "snap").rows["cases"] == 2
+
+
+def test_every_file_in_a_days_folder_belongs_to_that_day():
+    write("logs/2026/06/01/2026-05-31-23-59_late.json", trace_text(1))
+    write("logs/2026/06/01/2048/numbered.json", trace_text(2))
+    assert goldframe.snapshot("logs", "snap", since="2026-06-01", until="2026-06-01").rows["cases"] == 2
+
+
+def test_rotated_logs_that_are_not_read_are_counted(cli):
+    for name in ("app.jsonl", "app.jsonl.1", "app.jsonl.2.gz", "app.jsonl-20260601", "notes.md"):
+        lines(f"logs/{name}", [{"input": name}])
+    assert "Passed over 3 compressed or rotated files" in cli("snapshot logs -o snap").err
+
+
+def test_another_store_is_not_taken_for_a_local_folder(cli):
+    traces([1])
+    assert (cli("snapshot logs -o gs://bucket/snap").code, Path("gs:").exists()) == (2, False)
+
+
+def test_a_folder_is_no_snapshot_for_a_name_alone():
+    lines("mine/_inventory/stock.jsonl", [{"input": "a"}])
+    lines("mine/manifest.json/more.jsonl", [{"input": "b"}])
+    assert len(ids("mine")) == 2

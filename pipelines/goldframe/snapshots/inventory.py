@@ -3,7 +3,8 @@
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import polars as pl
 
 from goldframe import files, storage
 from goldframe.discovery import File as Found
+from goldframe.discovery import real
 from goldframe.snapshots.manifest import INVENTORY, File, Manifest
 from goldframe.snapshots.parts import RECEIPT, Receipt, stage_bytes, staged
 from goldframe.snapshots.read import stored
@@ -114,6 +116,9 @@ class Inventory:
 
     def update(self, prune: bool) -> dict[str, Any]:
         """Takes in what the batches read, and counts the files by what became of them."""
+        rows = groupby(iter(self.database.run("snapshot_gone").fetchone, None), itemgetter(0))
+        copied = [path for path, pairs in rows if _is_still_there(path, [other for _, other in pairs if other])]
+        self.database.connection.execute("insert into copied select unnest($paths::varchar[])", {"paths": copied})
         return self.database.rows("snapshot_replaced", prune=prune, options=self._options)[0]
 
     def barren_sources(self) -> list[int]:
@@ -143,3 +148,8 @@ class Inventory:
             ((rows,),) = self.database.run("snapshot_inventory", **paths, **marking).fetchall()
             inventory = stage_bytes(staging, storage.read(paths["inventory"]), rows)
             return inventory, stage_bytes(staging, storage.read(paths["marks"]), 0) if self._is_worth_marking else None
+
+
+def _is_still_there(path: str, namesakes: Iterable[str]) -> bool:
+    """Tells a file with a copy, such as yesterday's equal report, from one that was renamed or is spelt otherwise."""
+    return storage.entry(path) is not None and real(path) not in map(real, namesakes)

@@ -89,9 +89,11 @@ def redaction_of(reading: Reading) -> str:
 
 def is_snapshot(folder: str) -> bool:
     """Whether a folder is a snapshot, even a damaged or unfinished one."""
-    if storage.entry(f"{folder}/{NAME}") and FORMAT.encode() in bytes(storage.read(f"{folder}/{NAME}")[:256]):
+    found = storage.entry(f"{folder}/{NAME}")
+    if found and found[1] and FORMAT.encode() in bytes(storage.read(f"{folder}/{NAME}")[:256]):
         return True
-    return any(storage.entry(f"{folder}/{name}") for name in (STAGING, INVENTORY))
+    has_our_folders = all(storage.entry(f"{folder}/{name}") for name in (INVENTORY, "sources"))
+    return has_our_folders or bool(storage.entry(f"{folder}/{STAGING}"))
 
 
 def encode(manifest: Manifest) -> bytes:

@@ -1,19 +1,19 @@
 -- The known files whose rows go: they changed, they turned up under another name, or they are gone and pruned.
-create table gone as from known anti join listing using (path);
+create table moved as select path from gone semi join fresh using (hash) anti join copied using (path);
 
 create table replaced as
-select path, origin, format, 'changed' as cause from known semi join (from opened where state = 'read') using (path)
+select path, origin, format, 'changed' as cause from known semi join fresh using (path)
 union all
-select path, origin, format, case when hash in (select hash from opened where state = 'read') then 'moved' else 'pruned' end as cause
+select path, origin, format, case when path in (from moved) then 'moved' else 'pruned' end as cause
 from gone
-where $prune or origin is null or hash in (select hash from opened where state = 'read');
+where $prune or origin is null or path in (from moved);
 
 delete from known where path in (select path from replaced);
-insert into known select path, hash, origin, format, $options from opened where state = 'read';
+insert into known select path, hash, origin, format, $options from fresh;
 
 select
     (select count(*) from listing) as files,
-    (select count(*) from opened where state = 'read') as read,
+    (select count(*) from fresh) as read,
     (select count(*) from opened where state = 'broken') as broken,
     (select count(*) from replaced where cause = 'changed') as changed,
     (select count(*) from gone anti join replaced using (path)) as kept,
