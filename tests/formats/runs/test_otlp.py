@@ -1,11 +1,13 @@
 import base64
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import goldframe
 from formats.runs.builders import export, pairs, span, table, write_lines
 from support import write_json
 
@@ -98,6 +100,18 @@ def test_an_agents_first_question_and_last_answer_are_found_however_its_spans_ar
     path = write_lines("spans.jsonl", [other, export(*shuffled[:cut]), export(*shuffled[cut:], shuffled[0])])
     assert table(path, "cases", "input") == [("Chad?",), ("Peru?",)]
     assert table(path, "results", "output", "input_tokens") == [("N'Djamena", 10), ("Lima", 20)]
+
+
+@pytest.mark.parametrize("through", ["spans", "snapshot"])
+def test_a_trace_is_joined_across_the_files_of_a_folder(through):
+    Path("spans").mkdir()
+    write_json("spans/a.json", export(span(2, call("Peru?", "Look it up"), parent=1, seconds=(1, 2))))
+    write_json("spans/b.json", export(span(3, call("p. 4", "Lima"), parent=1, seconds=(3, 4)), span(1, {})))
+    write_json("spans/c.json", export(span(1, call("Chad?", "N'Djamena"), trace="cd" * 16)))
+    if through == "snapshot":
+        goldframe.snapshot("spans", output=through)
+    assert table(through, "cases", "input", "file") == [("Peru?", "spans/a.json"), ("Chad?", "spans/c.json")]
+    assert table(through, "results", "output", "input_tokens") == [("Lima", 20), ("N'Djamena", 10)]
 
 
 def test_tempos_layout_and_base64_ids_give_the_usual_id():

@@ -9,7 +9,7 @@ import pyarrow as pa
 from goldframe.errors import SourceError
 from goldframe.files import Buffer
 
-MAX_MEMBER_BYTES = 1 << 30
+MAX_MEMBER_BYTES = 1 << 28
 MAX_EXPANSION = 500
 FREE_BYTES = 1 << 27  # Up to this size, content may be any multiple of the file.
 
@@ -64,6 +64,6 @@ class Archive:
         if sum(sizes) > max(FREE_BYTES, MAX_EXPANSION * len(self._data)) or max(sizes, default=0) > MAX_MEMBER_BYTES:
             raise SourceError(
                 f"{self.name}: its {len(self._data):,} bytes would expand to {sum(sizes):,}. The limits are "
-                f"{MAX_EXPANSION} times the file's size and {MAX_MEMBER_BYTES >> 30} GiB for one member. "
+                f"{MAX_EXPANSION} times the file's size and {MAX_MEMBER_BYTES >> 20} MiB for one member. "
                 "If the log is sound, `inspect log convert --to json` writes it in a form that needs no expanding."
             )

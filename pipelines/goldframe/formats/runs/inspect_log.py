@@ -241,7 +241,7 @@ def _is_listing(document: Document) -> bool:
     if not isinstance(head, dict):
         return False
     is_keyed_by_log = bool(head) and all(str(key).endswith((".eval", ".json")) for key in head)
-    return {"eval_set_id", "tasks"} <= head.keys() or (document.stem in ("logs", "listing") and is_keyed_by_log)
+    return {"eval_set_id", "tasks"} <= head.keys() or (is_keyed_by_log and document.stem in ("logs", "listing"))
 
 
 def _read_listing(document: Document, rows: Rows) -> None:

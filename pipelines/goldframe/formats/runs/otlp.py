@@ -2,7 +2,6 @@
 
 import base64
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -99,12 +98,21 @@ def _recognises(document: Document) -> bool:
 
 
 def _read(document: Document, rows: Rows) -> None:
-    traces = defaultdict(list)
-    for batch in records.batches(document, rows, _Export):
-        for span in (span for export in batch.values for span in export.spans()):
-            traces[_hex(span.trace_id)].append(_interpreted(span))
-    for trace_id, spans in traces.items():
-        add_trace(rows, trace_id, spans)
+    exports = (export for batch in records.batches(document, rows, _Export) for export in batch.values)
+    spans = [(_hex(span.trace_id), _interpreted(span)) for export in exports for span in export.spans()]
+    rows.later(_add, (rows.file, spans))
+
+
+def _add(rows: Rows, files: list[tuple[str | None, list[tuple[str, Span]]]]) -> None:
+    """A collector starts a new file in the middle of a trace, and each service may write its own."""
+    traces: dict[str, tuple[str | None, list[Span]]] = {}
+    for file, spans in files:
+        for trace_id, span in spans:
+            traces.setdefault(trace_id, (file, []))[1].append(span)
+    current = rows.file
+    for trace_id, (rows.file, joined) in traces.items():
+        add_trace(rows, trace_id, joined)
+    rows.file = current
 
 
 def _interpreted(span: _Span) -> Span:
