@@ -45,6 +45,12 @@ HOLDS = dict.fromkeys((*TABLES, "evaly"), (texts | objects, EVERYTHING)) | {
 WRITABLE = {entry.name: entry.writes[0] for entry in goldframe.list_formats().formats if entry.writes}
 
 
+def rows_of(inputs, optional):
+    full = st.fixed_dictionaries({"input": inputs} | optional)
+    sparse = st.fixed_dictionaries({"input": inputs}, optional=optional)
+    return st.lists(full | sparse, min_size=6, max_size=10, unique_by=lambda row: row.get("id", object()))
+
+
 def exactly(tables):
     """As JSON, in which 1, 1.0 and true differ."""
     fields = ("ground_truth", "metadata", "tags", "expected", "text")
@@ -57,17 +63,26 @@ def exactly(tables):
 @settings(max_examples=3, phases=[Phase.generate])
 @given(data=st.data())
 def test_a_format_gives_back_what_it_holds(format, data):
-    inputs, optional = HOLDS[format]
-    row = st.fixed_dictionaries({"input": inputs} | optional) | st.fixed_dictionaries(
-        {"input": inputs}, optional=optional
-    )
-    rows = data.draw(st.lists(row, min_size=6, max_size=10, unique_by=lambda row: row.get("id", object())))
+    rows = data.draw(rows_of(*HOLDS[format]))
     with tempfile.TemporaryDirectory(dir=".") as folder:
         original = goldframe.load(saved(f"{folder}/cases.jsonl", lines(*rows)), from_="jsonl")
         output = write_cases(original, f"{folder}/written{WRITABLE[format]}", to=format).path
         found = goldframe.load(output)
         assert exactly(found) == exactly(original)
         assert found.cases["case_id"].to_list() == original.cases["case_id"].to_list()
+
+
+@settings(max_examples=6, phases=[Phase.generate])
+@given(rows=rows_of(*HOLDS["jsonl"]), format=st.sampled_from(TABLES))
+def test_a_snapshot_gives_back_any_cases(rows, format):
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        first, second = (f"{folder}/{name}{WRITABLE[format]}" for name in ("first", "second"))
+        goldframe.convert(saved(f"{folder}/cases.jsonl", lines(*rows)), first, to=format, from_="jsonl")
+        goldframe.snapshot(first, output=f"{folder}/snapshot")
+        goldframe.convert(f"{folder}/snapshot", second)
+        original, stored = goldframe.load(first), goldframe.load(f"{folder}/snapshot")
+        assert stored.cases.equals(original.cases)
+        assert exactly(stored) == exactly(goldframe.load(second)) == exactly(original)
 
 
 @pytest.mark.parametrize("format", sorted(WRITABLE.keys() - {"evaly-bench"}))

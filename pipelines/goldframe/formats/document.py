@@ -11,6 +11,7 @@ from typing import Any, Literal
 import msgspec
 
 from goldframe import files, jsontext
+from goldframe.errors import SourceError
 from goldframe.files import Buffer
 
 Syntax = Literal["json", "jsonl", "yaml", "other"]
@@ -86,13 +87,23 @@ class Document:
                 pass  # Reading the whole names the fault.
         return self.value
 
+    @property
+    def is_all_seen(self) -> bool:
+        return self.syntax not in ("json", "jsonl") or self.head_bytes >= len(self.utf8)
+
     def look_further(self) -> bool:
         """Makes ``head`` longer. False once it is the whole document."""
-        if self.syntax not in ("json", "jsonl") or self.head_bytes >= len(self.utf8):
+        if self.is_all_seen:
             return False
         self.head_bytes *= 64
         self.__dict__.pop("head", None)
         return True
+
+    def refuse_packed(self) -> None:
+        if bytes(self.data[:4]).startswith((b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"\x1f\x8b")):
+            raise SourceError(
+                f"{self.name}: this is a workbook or an archive, not text. Unpack it, or save it as CSV or xlsx."
+            )
 
     def chunks(self) -> Iterator[bytes]:
         """The text in pieces that end with a line."""

@@ -100,6 +100,7 @@ def recognise(document: Document, among: Sequence[Format] = FORMATS) -> Format:
                 return format
         if not document.look_further():
             break
+    document.refuse_packed()
     jsontext.refuse_non_data(document.utf8, document.name)
     raise SourceError(
         f"{document.name}: this is no dataset, report or trace that goldframe knows. "

@@ -21,6 +21,9 @@ ROW = {"ID": "q1", "Question": "Capital of Peru?", "Reference": "Lima", "topic":
         ("a.json", json.dumps({"version": 2, "data": [ROW]}), "json"),
         ("a.json", json.dumps({"q1": {key: ROW[key] for key in list(ROW)[1:]}}), "json"),
         ("a.json", '[{"id": "q1", "prompt": "Capital of Peru?", "answer": "Lima", "topic": "maps"}]', "json"),
+        ("a.json", json.dumps({"items": [ROW]}), "json"),
+        ("a.json", '{"q1": {"input": "Capital of Peru?", "target": "Lima", "topic": "maps"}}', "json"),
+        ("a.json", '[{"id": "q1", "inputs": "Capital of Peru?", "answer": "Lima", "topic": "maps"}]', "json"),
         ("a.yaml", "- {ID: q1, Question: 'Capital of Peru?', Reference: Lima, topic: maps}", "yaml"),
     ],
 )
@@ -35,6 +38,23 @@ def test_usual_names_need_no_flags(name, content, format):
 )
 def test_an_array_of_evaly_items_is_no_table(item):
     assert goldframe.load(saved("a.json", json.dumps([item]))).header.format == "evaly"
+
+
+@pytest.mark.parametrize(
+    "header", ["Question,answer,scenario", "input,expected,choices", "input,expected_answer,actual_output"]
+)
+def test_one_of_another_tools_names_does_not_hide_the_usual_ones(header):
+    assert cases_of(saved("a.csv", f"{header}\nq,a,x\n"), "input", "ground_truth") == [("q", "a")]
+
+
+@pytest.mark.parametrize("content", ['{"data": [{"body": "a"}]}', '{"k": {"body": "a"}}'])
+def test_an_object_of_rows_with_unusual_names_lists_them(content):
+    with pytest.raises(SourceError, match=r"The columns are: .*body"):
+        goldframe.load(saved("a.json", content))
+
+
+def test_map_reaches_a_list_that_happens_to_be_called_items():
+    assert cases_of(saved("a.json", '{"items": [{"body": "a"}]}'), "text", map=["input=body"]) == ["a"]
 
 
 def test_map_names_the_columns():
@@ -65,6 +85,7 @@ def test_an_edit_instruction_is_one_input_with_its_image():
     [
         ("body,promt", [], "The columns are: body, promt. Name it, as in --map input=promt"),
         ("prompt,question", [], "Choose with --map input=prompt or --map input=question"),
+        ("instruction,input", [], "keep them all with --map input.instruction=instruction --map input.input=input"),
         ("prompt,answer,Ground Truth", [], "--map ground_truth=answer or --map 'ground_truth=Ground Truth'"),
         ("prompt,gold", ["ground_truth=golf"], "'golf', which is not there. Did you mean 'gold'?"),
         ("body,gold", ["input=bdy"], "'bdy', which is not there. Did you mean 'body'?"),

@@ -33,6 +33,13 @@ def test_a_sheet_gives_the_same_cases_however_it_was_saved(content):
     assert cases_of(saved("cases.csv", content), "text", "metadata") == CLEAN
 
 
+def test_a_row_may_leave_its_last_cells_off(caplog):
+    source = saved("a.csv", "prompt,answer,note\na,x,y\nb,z\nc\n")
+    assert cases_of(source, "text", "ground_truth") == [("a", "x"), ("b", "z"), ("c", None)]
+    (warning,) = caplog.messages
+    assert warning.startswith("a.csv, line 3: the row has fewer fields than the header (2 such rows in all)")
+
+
 def test_a_comma_in_a_semicolon_file_is_text_or_a_decimal_mark():
     source = saved("a.csv", "prompt;note;expected.overall\n1,5 litres;x;4,5\nb;y;1,250\n")
     assert cases_of(source, "text", "metadata", "expected") == [
@@ -51,7 +58,9 @@ def test_text_that_looks_typed_stays_text():
     ("content", "message"),
     [
         ("a,b\n1,2,3\n", "line 2: the row has 3 fields, the header 2"),
-        ('prompt,b\n"two\nlines",x\nshort\n', "line 4: the row has 1 field, the header 2"),
+        ('prompt,b\n"two\nlines",x\n1,2,3\n', "line 4: the row has 3 fields, the header 2"),
+        (",sentence,kind\n0,a,question\n1,b,answer\n", "The columns are: column 1, sentence, kind"),
+        ("body,kind,n\na,x,1\n\nb,text,2\nc,y,3\n", "The columns are: body, kind, n"),
         ('prompt,b\na,x\n"open,y\nc,z\n', "line 3: a cell opens a quote that never closes"),
         ('prompt,b\n"OPEN" sign,y\n', "line 2: a cell goes on after its closing quote"),
         ("prompt,b\na,x\n,y\n", "line 3: 'prompt' is empty"),
@@ -73,6 +82,12 @@ def test_a_fault_is_named_with_its_line(content, message):
     with pytest.raises(SourceError) as raised:
         goldframe.load(saved("a.csv", content))
     assert message in str(raised.value)
+
+
+def test_a_header_may_be_longer_than_the_sample_that_finds_it():
+    names = ["c" * length for length in range(1, 400)]
+    source = saved("a.csv", ",".join(["prompt", *names]) + "\n" + ",".join("a" * 400) + "\n")
+    assert cases_of(source, "metadata") == [dict.fromkeys(names, "a")]
 
 
 def test_a_named_encoding_is_used():

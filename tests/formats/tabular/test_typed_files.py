@@ -8,6 +8,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 
 import goldframe
 from goldframe import SourceError
@@ -94,12 +95,36 @@ def test_a_missing_extra_gives_the_command_that_installs_it(cli, monkeypatch):
     assert "pip install 'goldframe[xlsx]'" in cli("dataset stats", source).err
 
 
-def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("goldframe.formats.tabular.workbook.MAX_UNPACKED_BYTES", 1 << 20)
+def test_a_workbook_that_unpacks_past_the_limit_is_refused():
     with zipfile.ZipFile(workbook(Cases=[["prompt"], ["a"]]), "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/padding.xml", bytes(1 << 21))
-    with pytest.raises(SourceError, match="unpacks to over 1 MB"):
+        archive.writestr("xl/padding.xml", bytes(1 << 24))
+    with pytest.raises(SourceError, match="The limits are 256 MiB and 100 times"):
         goldframe.load("a.xlsx")
+
+
+def test_a_row_past_the_end_of_a_sheet_is_refused(monkeypatch):
+    monkeypatch.setattr("goldframe.formats.tabular.workbook._SHEET_ROWS", 2)
+    with pytest.raises(SourceError, match="more than the 2 rows"):
+        goldframe.load(workbook(Cases=[["prompt"], [], ["a"]]))
+
+
+def test_a_formula_that_nothing_has_worked_out_is_its_text():
+    assert cases_of(workbook(Cases=[["prompt"], ["=1+1"], ["b"]]), "text") == ["=1+1", "b"]
+
+
+@pytest.mark.parametrize(("value", "text"), [(0, "=1+1"), (2, "2")])
+def test_a_formula_is_its_saved_value_unless_that_is_a_placeholder(value, text):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "prompt")
+        sheet.write_formula("A2", "=1+1", None, value)
+    assert cases_of("a.xlsx", "text") == [text]
+
+
+def test_two_parquet_columns_of_one_name_are_refused():
+    pq.write_table(pa.Table.from_arrays([["a"], ["b"], ["c"]], ["prompt", "x", "x"]), "a.parquet")
+    with pytest.raises(SourceError, match="names 'x' 2 times"):
+        goldframe.load("a.parquet")
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])

@@ -22,9 +22,8 @@ _EXTRAS = (*_CONTEXTS, *_STRUCTURES, "comments", "source_file", "user_descriptio
 def _marks(keys: set[str]) -> bool:
     if "input" in keys:
         telling = ("expected_output", "actual_output", "retrieval_context", "additional_metadata")
-        foreign = ("final_output", "output", "id", "tags", "metadata", "answer", "expected", "reference")
-        return not keys.isdisjoint(telling) and keys.isdisjoint(foreign)
-    return "scenario" in keys and keys.isdisjoint(("prompt", "question", "query"))
+        return not keys.isdisjoint(telling) and keys.isdisjoint(("final_output", "id"))
+    return "scenario" in keys
 
 
 def _prepare(golden: Row, header: Row) -> Row:

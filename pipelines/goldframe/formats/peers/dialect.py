@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -12,9 +13,9 @@ from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.records import Batch, Row
 from goldframe.formats.rows import Rows
-from goldframe.formats.tabular import flat, tables
+from goldframe.formats.tabular import documents, flat, tables
 from goldframe.formats.tabular.container import Container
-from goldframe.formats.tabular.layout import Layout, normal
+from goldframe.formats.tabular.layout import Layout, normal, usual_field
 from goldframe.formats.tabular.reading import add_rows
 
 
@@ -22,21 +23,25 @@ from goldframe.formats.tabular.reading import add_rows
 class Dialect:
     """``marks`` tells the tool's rows by their keys. ``fields`` maps goldframe's fields to the tool's keys, and
     ``extras`` are its other keys. ``prepare`` takes a row and the file's header record, and gives a new row
-    where the file spells things in its own way; it raises ValueError to reject one."""
+    where the file spells things in its own way; it raises ValueError to reject one.
+    ``has_unique_marks``: nobody would give a table of their own those keys."""
 
     containers: tuple[Container, ...]
     marks: Callable[[set[str]], bool]
     fields: Mapping[str, str]
     extras: tuple[str, ...] = ()
     prepare: Callable[[Row, Row], Row] | None = None
+    has_unique_marks: bool = False
 
     def format(self, name: str, title: str, writer: Writer | None = None) -> Format:
         suffixes = tuple(suffix for container in self.containers for suffix in container.suffixes)
         return Format(name, title, "cases", suffixes, self.recognises, self.read, writer=writer, put_back=self.put_back)
 
     def recognises(self, document: Document) -> bool:
+        if documents.JSON in self.containers and isinstance(document.head, dict):
+            return False  # The tool reads a bare list. Rows keyed by id, or under some key, are the user's own.
         found = (container.columns(document, self._is_header) for container in self.containers)
-        return any(self._is_header(columns) and not tables.has_own_columns(columns) for columns in found)
+        return any(columns and self._is_header(columns) and not self._is_users_table(columns) for columns in found)
 
     def read(self, document: Document, rows: Rows) -> None:
         holding = (container for container in self.containers if container.columns(document, self._is_header))
@@ -55,9 +60,18 @@ class Dialect:
         extra = case.extra or {}
         return {key: extra[key] for key in self.extras if key in extra}, flat.other_fields(case, self.extras) or None
 
+    @cached_property
+    def _known(self) -> dict[str, str]:
+        return {normal(key): key for key in (*self.fields.values(), *self.extras)}
+
     def _spellings(self, names: Iterable[str]) -> dict[str, str]:
-        known = {normal(key): key for key in (*self.fields.values(), *self.extras)}
-        return {name: known.get(normal(name), name) for name in names}
+        return {name: self._known.get(normal(name), name) for name in names}
+
+    def _is_users_table(self, columns: Sequence[str]) -> bool:
+        """Whether a table's usual names find a field that the tool's own keys would leave empty."""
+        keys = set(self._spellings(columns).values())
+        missed = {usual_field(key) for key in keys} - {field for field, key in self.fields.items() if key in keys}
+        return tables.has_own_columns(columns) or (any(missed) and not self.has_unique_marks)
 
     def _is_header(self, names: Sequence[str]) -> bool:
         return self.marks(set(self._spellings(names).values()))

@@ -54,9 +54,7 @@ def _is_messages(value: Any) -> bool:
 
 DIALECT = Dialect(
     (documents.JSONL, documents.JSON, delimited.CSV),
-    lambda keys: (
-        "input" in keys and not keys.isdisjoint(("target", "choices")) and keys.isdisjoint(("tags", "output", "answer"))
-    ),
+    lambda keys: "input" in keys and not keys.isdisjoint(("target", "choices")),
     {"id": "id", "input": "input", "ground_truth": "target", "metadata": "metadata"},
     ("files", "setup", "sandbox"),
     _prepare,

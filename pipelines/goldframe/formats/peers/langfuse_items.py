@@ -21,7 +21,7 @@ def _prepare(item: Row, header: Row) -> Row:
 
 
 FORMAT = Dialect(
-    (documents.JSON, documents.JSONL, delimited.CSV),
+    (documents.Documents((".json",), "data"), documents.JSONL, delimited.CSV),
     lambda keys: "expectedOutput" in keys and not keys.isdisjoint(("input", "datasetId")),
     {"id": "id", "input": "input", "ground_truth": "expectedOutput", "metadata": "metadata"},
     ("status", "sourceTraceId", "sourceObservationId", "datasetId", "datasetName", "createdAt", "updatedAt"),

@@ -117,6 +117,7 @@ DIALECT = Dialect(
     {"id": ID_KEY, "input": "vars", "ground_truth": "assert", "output": "providerOutput", "metadata": "metadata"},
     ("description", "threshold", "options", "provider", "providers", "prompts", "assertScoringFunction"),
     _prepare,
+    has_unique_marks=True,
 )
 FORMAT = replace(
     DIALECT.format("promptfoo", "promptfoo tests", Writer(_SUFFIXES, _write)), recognises=_recognises, read=_read

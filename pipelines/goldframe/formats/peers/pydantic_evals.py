@@ -1,6 +1,7 @@
 """The datasets of pydantic-evals, which allow no key but their own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from goldframe.formats import syntax
 from goldframe.formats.base import Target, Writer
@@ -36,4 +37,7 @@ DIALECT = Dialect(
     ("evaluators",),
     _prepare,
 )
-FORMAT = DIALECT.format("pydantic-evals", "pydantic-evals dataset", Writer(_SUFFIXES, _write))
+FORMAT = replace(
+    DIALECT.format("pydantic-evals", "pydantic-evals dataset", Writer(_SUFFIXES, _write)),
+    recognises=lambda document: isinstance(document.head, dict) and DIALECT.recognises(document),
+)

@@ -82,7 +82,7 @@ class Delimited:
             dialect = _Dialect("\t", is_quoted=False)
         parts = _parts(document, dialect, index + 1)
         (*_, line), (*_, header) = next(parts)
-        grid.check_header(top, index, f"{document.name}, line {line}")
+        grid.check_header(header, top[:index], f"{document.name}, line {line}")
         rows.header["record"] = {
             "syntax": "tsv" if self is TSV else "csv",
             "columns": header,
@@ -90,8 +90,17 @@ class Delimited:
             "line_end": "\r\n" if re.match(rb"[^\n]*\r\n", document.utf8[:_SAMPLE_BYTES]) else "\n",
             "bom": document.data[:3] == codecs.BOM_UTF8,
         }
+        short: list[int] = []
         for lines, records in parts:
-            yield _batch(lines, records, header, document.name, rows)
+            batch = _batch(lines, records, header, document.name, rows)
+            short += _short_rows(batch, header)
+            yield batch
+        if short:
+            log.warning(
+                "%s, line %d: the row has fewer fields than the header (%s in all), so its last cells are empty. "
+                "If a cell runs over several lines, put quotes round it.",
+                *(document.name, short[0], counted(len(short), "such row")),
+            )
 
     def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
         if target.suffix not in self.suffixes or f".{header.get('syntax')}" != self.suffixes[0]:
@@ -128,9 +137,8 @@ class Delimited:
 
 
 def _refuse_non_table(document: Document) -> None:
+    document.refuse_packed()
     start = bytes(document.utf8[:_SAMPLE_BYTES])
-    if start.startswith((b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"\x1f\x8b")):
-        raise SourceError(f"{document.name}: this is a workbook or an archive, not text. Save it as CSV or xlsx.")
     if b"\0" in start[:4] or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise SourceError(f"{document.name}: the text is UTF-16. Save it as UTF-8, or pass --encoding utf-16.")
     # Only the first line: further down, a quoted cell may hold anything.
@@ -199,16 +207,20 @@ def _is_case(cells: list[str], header: list[str], file: str, line: int, rows: Ro
         return False
     if cells[0].startswith("<<<<<<< ") and "\n" not in cells[0]:
         raise SourceError(f"{file}, line {line}: there are merge-conflict markers. Resolve the conflict.")
-    if not grid.filled(cells[len(header) :]) and not grid.filled(header[len(cells) :]):
+    if not grid.filled(cells[len(header) :]):
         return True
-    advice = (
-        "Put quotes round a cell that holds the separator."
-        if len(cells) > len(header)
-        else "Add the empty cells, or put quotes round a cell that runs over several lines."
-    )
+    advice = "Put quotes round a cell that holds the separator."
     message = f"the row has {counted(len(cells), 'field')}, the header {len(header)}. {advice}"
     rows.reject("ragged-row", f"{file}, line {line}", message, jsontext.text(cells))
     return False
+
+
+def _short_rows(batch: Batch, header: Cells) -> list[int]:
+    """People leave the separators of empty last cells off, and so does Excel."""
+    width, records = grid.extent(header), batch.records or []
+    if min(map(len, records), default=width) >= width:
+        return []
+    return [line for line, cells in zip(batch.numbers, records, strict=True) if len(cells) < width]
 
 
 def _escaped(columns: list[tuple[str, pl.Series]], path: str) -> list[tuple[str, pl.Series]]:

@@ -16,16 +16,32 @@ def filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
+def extent(cells: Sequence[str]) -> int:
+    """The number of the last cell that is filled."""
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
 def find_header(top: Sequence[Sequence[str]], is_header: IsHeader) -> int | None:
     """The index of the first row that names known columns and is wider than a title or a note above it."""
     widths = list(map(filled, top))
     for index, cells in enumerate(top):
         if widths[index] and is_header(cells):
             is_title = widths[index] == 1 and any(filled(row) > 1 and is_header(row) for row in top[index + 1 :][:5])
-            is_apart = index > 0 and not widths[index - 1]
-            if not is_title and (is_apart or all(width < widths[index] for width in widths[:index])):
+            if not is_title and not _is_data(cells, top[:index]):
                 return index
     return None
+
+
+def _is_data(cells: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
+    """A cell may say "question" under a header of unknown names, which an index column leaves one name short."""
+    width = filled(cells)
+    rivals = [
+        row for row in above if filled(row) >= width or (filled(row) == width - 1 > 1 and extent(row) >= extent(cells))
+    ]
+    if above and not filled(above[-1]):
+        # Notes above an empty row come as a label and a value.
+        return len(rivals) > 1 and width > 2
+    return bool(rivals)
 
 
 def first_filled(top: Sequence[Sequence[str]]) -> int | None:
@@ -39,9 +55,9 @@ def names_of(header: Sequence[str]) -> list[str]:
     return [cell.replace("\ufeff", "").strip() or f"column {number}" for number, cell in enumerate(header, 1)]
 
 
-def check_header(top: Sequence[Sequence[str]], index: int, place: str) -> None:
-    for name, count in Counter(names_of(top[index])).items():
+def check_header(header: Sequence[str], above: Sequence[Sequence[str]], place: str) -> None:
+    for name, count in Counter(names_of(header)).items():
         if count > 1:
             raise SourceError(f"{place}: the header names '{name}' {count} times. Give each column its own name.")
-    if any(map(filled, top[:index])):
+    if any(map(filled, above)):
         log.info("%s is the header; the text above it was passed over.", place)

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from goldframe.errors import SourceError, UsageError, nearest, suggest
 
@@ -20,7 +21,7 @@ USUAL: Vocabulary = {
     ],
     "ground_truth": [
         ("answer", "expected", "target", "reference", "ground_truth"),
-        ("expected_output", "expected_answer", "reference_answer", "ideal"),
+        ("expected_output", "expected_answer", "reference_answer", "ideal", "expectedoutput"),
     ],
     "id": [(KEY,), ("id",), ("case_id",)],
     "output": [("output", "actual_output")],
@@ -29,6 +30,7 @@ USUAL: Vocabulary = {
     "expected": [("expected_scores",)],
 }
 
+_FIELD_OF = {name: field for field, groups in USUAL.items() for group in groups for name in group}
 _FIELDS = (*USUAL, "model", "sheet")
 _GROUPS = ("input", "expected", "metadata", "score")
 _GROUPED = re.compile(r"(input|expected|metadata)\.(.+)", re.IGNORECASE | re.DOTALL)
@@ -56,9 +58,15 @@ class Layout:
         return bool(self.fields.get("input") or self.groups["input"])
 
 
+@lru_cache(4096)
 def normal(name: str) -> str:
     """A column's name without the differences that people do not mean."""
     return re.sub(r"[\s-]+", "_", name.removesuffix(JSON_MARK).replace("\ufeff", "").strip()).casefold()
+
+
+def usual_field(name: str) -> str | None:
+    """The field that a column of this name holds in a table."""
+    return _FIELD_OF.get(normal(name))
 
 
 def parse_map(entries: Iterable[str]) -> Layout:
@@ -81,17 +89,14 @@ def is_header(names: Sequence[str], mapped: Layout) -> bool:
     found = set(map(normal, names))
     if not found.isdisjoint(map(normal, mapped.columns)):
         return True
-    usual = {name for group in USUAL["input"] for name in group}
-    return any(name in usual or name.startswith("input.") for name in found)
+    return any(usual_field(name) == "input" or name.startswith("input.") for name in found)
 
 
 def is_reserved(name: str) -> bool:
     """Whether a column of this name would be read as anything but metadata under the same name."""
-    usual = any(normal(name) in group for groups in USUAL.values() for group in groups)
     # Beside `input`, a column of `choices` is Inspect's, and part of the input.
-    return (
-        usual or normal(name) == "choices" or bool(_GROUPED.match(name)) or not is_plain(name) or name.startswith("_")
-    )
+    has_meaning = usual_field(name) or normal(name) == "choices" or _GROUPED.match(name)
+    return bool(has_meaning) or not is_plain(name) or name.startswith("_")
 
 
 def is_plain(name: str) -> bool:
@@ -143,6 +148,9 @@ def _find(name: str, groups: Sequence[Sequence[str]], columns: Sequence[str], la
         found = [column for column in columns if normal(column) in group]
         if len(found) > 1:
             choices = " or ".join(f"--map {shlex.quote(f'{name}={column}')}" for column in found)
+            if name == "input":
+                parts = " ".join(f"--map {shlex.quote(f'input.{normal(column)}={column}')}" for column in found)
+                choices += f", or keep them all with {parts}"
             raise SourceError(
                 f"{file}: more than one column could be the {name.replace('_', ' ')}. "
                 f"The columns are: {_listed(columns)}. Choose with {choices}"

@@ -16,7 +16,7 @@ from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.records import BATCH_ROWS, Batch
 from goldframe.formats.rows import Rows
-from goldframe.formats.tabular import flat
+from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.container import IsHeader
 from goldframe.formats.values import only
 
@@ -34,6 +34,7 @@ class Parquet:
         with _opened(document) as file:
             schema, first = file.schema_arrow, 1
             names = schema.names
+            grid.check_header(names, (), document.name)
             rows.header["record"] = {"syntax": "parquet", "schema": base64.b64encode(schema.serialize()).decode()}
             for batch in file.iter_batches(BATCH_ROWS):
                 cells = [_cast(column, _as_read).to_pylist(maps_as_pydicts="lossy") for column in batch.columns]

@@ -7,7 +7,7 @@ from goldframe.errors import nearest
 from goldframe.formats.base import Format, Target, Writer
 from goldframe.formats.case import Case
 from goldframe.formats.document import Document
-from goldframe.formats.evaly.kinds import kind_of_item
+from goldframe.formats.evaly.kinds import KINDS, container_of, kind_of_item
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import delimited, documents, layout, parquet, workbook
 from goldframe.formats.tabular.container import Container, IsHeader
@@ -39,7 +39,9 @@ def has_own_columns(columns: Sequence[str]) -> bool:
 
 def outweighs_evaly(document: Document) -> bool:
     """Whether a list that evaly would take for its items has columns that only a table gives a meaning."""
-    items = [item for item in document.head[:50] if type(item) is dict] if isinstance(document.head, list) else []
+    if isinstance(document.head, dict):
+        return _wraps_a_table(document)
+    items = [item for item in document.head[:50] if type(item) is dict]
     if not items or len(items) < len(document.head[:50]):
         return False
     keys = set[str]().union(*items)
@@ -49,9 +51,8 @@ def outweighs_evaly(document: Document) -> bool:
     if kind is None or kind.name not in ("text2img", "text"):
         return False
     known = (*kind.mapped, *kind.optional, "id", "image_url", "instruction")
-    answers = {name for group in layout.USUAL["ground_truth"] for name in group}
     foreign = keys.difference(known)
-    if not answers.isdisjoint(map(layout.normal, foreign)):
+    if "ground_truth" in map(layout.usual_field, foreign):
         return True
     if kind.is_image and "expected" in keys and all(type(item.get("expected", "")) is str for item in items):
         return True
@@ -61,6 +62,16 @@ def outweighs_evaly(document: Document) -> bool:
     return bool(foreign) and keys.isdisjoint(("item_id", "metadata", "expected", "expected_text", "expected_scores"))
 
 
+def _wraps_a_table(document: Document) -> bool:
+    """``items`` is a common name for a list, so one in which evaly would find no input may be anybody's."""
+    header = document.head
+    items = header.get(container_of(header))
+    if not isinstance(items, list) or any(str(header.get(key)) in KINDS for key in ("type", "pipeline")):
+        return False
+    keys = [key for item in items[:50] if type(item) is dict for key in item]
+    return not any(map(kind_of_item, items[:50])) and _header_test(document)(keys)
+
+
 def _header_test(document: Document) -> IsHeader:
     return partial(layout.is_header, mapped=layout.parse_map(document.map))
 
@@ -68,12 +79,13 @@ def _header_test(document: Document) -> IsHeader:
 def _table(name: str, title: str, container: Container, write: Callable[[Sequence[Case], Target], bytes]) -> Format:
     def recognises(document: Document) -> bool:
         is_header = _header_test(document)
-        columns = container.columns(document, is_header)
         if document.syntax == "other":
-            return bool(columns) or document.suffix in container.suffixes
+            return document.suffix in container.suffixes or bool(container.columns(document, is_header))
+        columns = container.columns(document, is_header)
         if container is documents.JSONL and document.syntax == "jsonl":
-            return bool(columns) or document.head_bytes >= len(document.utf8)
-        return bool(columns) and (isinstance(document.head, list) or is_header(columns))
+            return bool(columns) or document.is_all_seen
+        # An object with no known column is a table only once no other format can turn up further down.
+        return bool(columns) and (isinstance(document.head, list) or is_header(columns) or document.is_all_seen)
 
     def read(document: Document, rows: Rows) -> None:
         add_rows(container.batches(document, rows, _header_test(document)), rows, layout.parse_map(document.map))

@@ -3,6 +3,7 @@
 import datetime
 import importlib
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,13 +20,18 @@ from goldframe.formats import syntax
 from goldframe.formats.base import Target
 from goldframe.formats.case import Case
 from goldframe.formats.document import Document
-from goldframe.formats.records import BATCH_ROWS, Batch
+from goldframe.formats.records import Batch
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.container import IsHeader
 from goldframe.formats.tabular.layout import parse_map
 
-MAX_UNPACKED_BYTES = 1 << 29
+MAX_UNPACKED_BYTES = 1 << 28
+MAX_EXPANSION = 100
+_FREE_BYTES = 1 << 24  # Up to this size, content may be any multiple of the file.
+_SHEET_ROWS = 1 << 20
+_BATCH_ROWS = 256  # A row may be 16,384 cells wide, however few are filled.
+_COMPUTED = re.compile(rb"</f><v>(?!0?<)")
 _TIMES: dict[str, Any] = {kind.__name__: kind for kind in (datetime.datetime, datetime.date, datetime.time)}
 
 
@@ -43,10 +49,10 @@ class Workbook:
         with _opened(document) as book:
             sheet, top, index = _sheet(book, document, is_header)
             header = top[index]
-            grid.check_header(top, index, f"{document.name}, row {index + 1}")
+            grid.check_header(header, top[:index], f"{document.name}, row {index + 1}")
             rows.header["record"] = {"syntax": "xlsx", "sheet": sheet.title, "columns": header}
-            numbered = islice(enumerate(_rows(sheet), 1), index + 1, None)
-            while part := list(islice(numbered, BATCH_ROWS)):
+            numbered = ((number, row) for number, row in enumerate(_rows(sheet), 1) if row and number > index + 1)
+            while part := list(islice(numbered, _BATCH_ROWS)):
                 yield _batch(part, header, document.name)
 
     def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
@@ -86,15 +92,12 @@ def _opened(document: Document) -> Iterator[Any]:
     file = io.BytesIO(document.data)
     try:
         with zipfile.ZipFile(file) as archive:
-            parts = [part for part in archive.infolist() if not part.filename.startswith("xl/media/")]
-        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise SourceError(
-                f"{document.name}: the workbook unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Save it as CSV."
-            )
+            _refuse_expansion(archive, document)
+            has_values = _has_values(archive)
         # openpyxl warns of styles and extensions that it drops, none of which is read here.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")
-            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as book:
+            with closing(openpyxl.load_workbook(file, read_only=True, data_only=has_values, keep_links=False)) as book:
                 yield book
     except GoldframeError:
         raise
@@ -102,6 +105,24 @@ def _opened(document: Document) -> Iterator[Any]:
         raise SourceError(
             f"{document.name}: this cannot be read as an xlsx workbook ({error}). Save it again."
         ) from None
+
+
+def _refuse_expansion(archive: zipfile.ZipFile, document: Document) -> None:
+    size = sum(part.file_size for part in archive.infolist() if not part.filename.startswith("xl/media/"))
+    if size > min(MAX_UNPACKED_BYTES, max(_FREE_BYTES, MAX_EXPANSION * len(document.data))):
+        raise SourceError(
+            f"{document.name}: the workbook unpacks to {size:,} bytes. The limits are {MAX_UNPACKED_BYTES >> 20} MiB "
+            f"and {MAX_EXPANSION} times the file's size. Save it as CSV."
+        )
+
+
+def _has_values(archive: zipfile.ZipFile) -> bool:
+    """Whether formulas have been worked out. pandas stores any text that starts with = as a formula worth 0 or
+    nothing, and asks whoever opens the workbook to calculate."""
+    names = archive.namelist()
+    if "xl/workbook.xml" not in names or b'fullCalcOnLoad="1"' not in archive.read("xl/workbook.xml"):
+        return True
+    return any(_COMPUTED.search(archive.read(name)) for name in names if name.startswith("xl/worksheets/"))
 
 
 def _sheet(book: Any, document: Document, is_header: IsHeader) -> tuple[Any, list[list[str]], int]:
@@ -127,8 +148,11 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
 
     # Some writers state a wrong size, which would cut the rows short.
     sheet.reset_dimensions()
-    for cells in sheet.iter_rows(values_only=True):
-        row = [unescape(cell) if type(cell) is str else cell for cell in cells]
+    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number > _SHEET_ROWS:
+            raise ValueError(f"it has more than the {_SHEET_ROWS:,} rows that a sheet holds")
+        # An array formula comes as an object that holds its text.
+        row = [unescape(cell) if type(cell) is str else getattr(cell, "text", cell) for cell in cells]
         while row and row[-1] is None:
             row.pop()
         yield row
