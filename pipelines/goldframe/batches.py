@@ -5,14 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePath
 
-import polars as pl
-
 from goldframe import storage
 from goldframe.errors import SourceError
 from goldframe.files import Buffer
 from goldframe.findings import Finding
 from goldframe.formats import registry
-from goldframe.formats.assemble import assemble
+from goldframe.formats.assemble import Frames, unchecked
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
@@ -22,7 +20,7 @@ from goldframe.options import Reading
 from goldframe.redaction import announce
 
 Drain = Callable[[Format, Rows], None]
-Assembled = tuple[dict[str, pl.DataFrame], list[Finding]]
+Assembled = tuple[Frames, list[Finding]]
 
 
 class Reader:
@@ -107,13 +105,11 @@ def load_batch(source: str, need: Need, reading: Reading, paths: list[str]) -> L
         try:
             read = reader.read(path, data)
         except SourceError as error:
-            if path == source:
-                raise
             loaded.broken.append(unreadable(error))
             continue
         if read and not read[0].pooled:
             format, rows = read
-            loaded.sources.append((assemble(path, format, rows), rows.findings))
+            loaded.sources.append((unchecked(path, format, rows), rows.findings))
             loaded.redacted += rows.redacted
     if len(paths) > 50:  # Frames cross between processes far quicker than rows, but cost more to make.
         for rows in reader.pools.values():
@@ -131,7 +127,7 @@ def assembled(source: str, loads: list[Loaded]) -> list[Assembled]:
     pooled = []
     for name, rows in sorted(pools.items()):
         rows.header["name"] = rows.header.get("name") or PurePath(source).stem
-        pooled.append((assemble(pool_name(source, name, len(pools)), registry.named(name), rows), rows.findings))
+        pooled.append((unchecked(pool_name(source, name, len(pools)), registry.named(name), rows), rows.findings))
     announce(source, sum(counter.redacted for counter in (*loads, *pools.values())))
     return [*pooled, *(alone for loaded in loads for alone in loaded.sources)]
 

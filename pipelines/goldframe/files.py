@@ -67,6 +67,8 @@ def content_hash(data: Buffer) -> str:
 @contextmanager
 def locked(path: StrPath) -> Iterator[None]:
     """Keeps other writers of ``path`` waiting. Makes missing folders, and may be nested."""
+    if "://" in os.fspath(path):
+        raise OutputError(f"Cannot write {path}: only a snapshot can go to object storage. Name a local file.")
     target = Path(os.path.realpath(path))
     holder = (threading.get_ident(), str(target))
     if holder in _held:
@@ -102,6 +104,8 @@ def _acquire(marker: Path) -> int:
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yields a temporary path to write, which then replaces ``path`` in one step, keeping its mode and any link."""
     target = Path(os.path.realpath(path))
+    if (name := os.fspath(path)) == "-" or name.endswith(("/", os.sep)):
+        raise OutputError(f"Cannot write {name}: name a file.")
     with _reported(path):
         if target.exists() and not stat.S_ISREG(target.stat().st_mode):
             raise OutputError(f"Cannot write {path}: it is a folder or a device. Name a file.")

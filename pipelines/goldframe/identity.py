@@ -31,13 +31,13 @@ def input_hashes(inputs: "pl.Series") -> "pl.Series":
     """The ``input_hash`` of each JSON text."""
     import polars as pl
 
-    texts = inputs.fill_null("null")
-    plain = texts.str.contains(_PLAIN_TEXT)
-    others = (~plain).arg_true()
-    bare = texts.str.strip_suffix("}")
+    text = pl.first().fill_null("null")
+    bare = text.str.strip_suffix("}")
     for key in LONE_TEXT_KEYS:
         bare = bare.str.strip_prefix(f'{{"{key}":')
-    encoded = list(map(str.encode, map(partial(unicodedata.normalize, "NFC"), bare.to_list())))
+    found = inputs.to_frame().select(text=text, bare=bare, is_other=~text.str.contains(_PLAIN_TEXT))
+    texts, others = found["text"], found["is_other"].arg_true()
+    encoded = list(map(str.encode, map(partial(unicodedata.normalize, "NFC"), found["bare"].to_list())))
     for index, text in zip(others.to_list(), texts.gather(others).to_list(), strict=True):
         encoded[index] = _canonical_input(text)
     return pl.Series("input_hash", list(map(xxhash.xxh3_64_hexdigest, encoded)), pl.String)

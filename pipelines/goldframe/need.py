@@ -10,13 +10,15 @@ class Need:
     ``parts`` names tables (``"scores"``) or columns (``"cases.text"``); None is everything. Columns left out may
     be null. Without ``cases.case_id`` the ids are mere positions, and ``input_hash`` means nothing.
     ``models`` names the models whose results are used, and ``winner`` asks for those of a report's best model.
-    ``checks`` asks for the findings that only ``validate`` shows.
+    ``checks`` asks for the findings that only ``validate`` shows. ``given_record`` names the parts that are enough
+    from a reader that fills ``cases.record``.
     """
 
     parts: frozenset[str] | None = None
     models: tuple[str, ...] | None = None
     winner: bool = False
     checks: bool = False
+    given_record: frozenset[str] | None = None
 
     @classmethod
     def of(cls, *parts: str, models: tuple[str, ...] | None = None, winner: bool = False) -> "Need":

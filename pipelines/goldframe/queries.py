@@ -132,8 +132,8 @@ def _asked(
 
 def _answer(relation: duckdb.DuckDBPyRelation) -> Answer:
     # DuckDB's own JSON keeps JSON columns nested, and gives dates, decimals and intervals a text form.
-    unique = relation.set_alias("answer_row")
-    texts = unique.project("to_json(answer_row)").fetchall()
+    unique = relation.set_alias("goldframe$row")
+    texts = unique.project('to_json("goldframe$row")').fetchall()
     rows = jsontext.decode("[" + ",".join([text for (text,) in texts]) + "]", "The query's result")
     return Answer(list(rows[0]) if rows else relation.columns, rows)
 

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
 from goldframe import discovery, files, jsontext, progress
 from goldframe.errors import OutputError, SourceError, UsageError
@@ -20,7 +21,10 @@ from goldframe.outcome import counted
 from goldframe.snapshots.manifest import is_snapshot
 from goldframe.snapshots.read import open_snapshot
 from goldframe.tables import Tables
-from goldframe.workers import MANY_FILES, Workers
+from goldframe.workers import LARGE_FILE, MANY_FILES, Workers
+
+if TYPE_CHECKING:
+    from goldframe.formats.assemble import Frames
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +32,14 @@ _BATCHES = 32
 _FILES_PER_BATCH = 1000
 
 _remembered: ContextVar[tuple[Collection[str], dict[object, Tables]] | None] = ContextVar("remembered", default=None)
+
+
+@dataclass(frozen=True)
+class _Unchecked:
+    """The frames of some sources, which wait to be checked together."""
+
+    frames: list["Frames"]
+    findings: list[Finding]
 
 
 def load(*sources: StrPath, **reading: Unpack[Reading]) -> Tables:
@@ -58,20 +70,27 @@ def set_aside(unreadable: Sequence[Finding], sources: Sources, reading: Reading)
 def read_leniently(sources: Sources, need: Need, reading: Reading) -> Tables:
     """Reads what can be read, and leaves the rest in ``findings``. A file that two sources name is read once."""
     check_options(reading)
-    loaded: list[Tables] = []
-    seen: set[str] = set()
+    names = discovery.names_of(sources)
     with Workers() as workers:
-        for source in discovery.names_of(sources):
-            if is_snapshot(source):
-                loaded.append(open_snapshot(source, reading))
-                continue
-            found = discovery.walk(source, skipping=rejects_of(reading), on_many=workers.start)
-            if new := sorted(file for file in found if file[0] not in seen):
-                seen.update(path for path, _, _ in new)
-                loaded.append(_read_source(source, new, need, reading, workers))
+        found = list(_read_each(names, need, reading, workers))
+    loaded: list[Tables] = []
+    for is_checked, run in groupby(found, lambda each: isinstance(each, Tables)):
+        loaded += cast(Iterable[Tables], run) if is_checked else [_checked(cast(list[_Unchecked], list(run)))]
     tables = Tables.union(loaded)
     refuse_repeated_names(header.source for header in tables.headers)
     return tables
+
+
+def _read_each(names: list[str], need: Need, reading: Reading, workers: Workers) -> Iterator[Tables | _Unchecked]:
+    seen: set[str] = set()
+    for source in names:
+        if is_snapshot(source):
+            yield open_snapshot(source, reading)
+            continue
+        found = discovery.walk(source, skipping=rejects_of(reading), on_many=workers.start)
+        if new := sorted(file for file in found if file[0] not in seen):
+            seen.update(path for path, _, _ in new)
+            yield _read_source(source, new, need, reading, workers)
 
 
 def check_options(reading: Reading) -> None:
@@ -109,14 +128,18 @@ def find_files(source: str) -> list[str]:
     return sorted(path for path, _, _ in discovery.walk(source))
 
 
-def _read_source(source: str, found: list[discovery.File], need: Need, reading: Reading, workers: Workers) -> Tables:
+def _read_source(
+    source: str, found: list[discovery.File], need: Need, reading: Reading, workers: Workers
+) -> Tables | _Unchecked:
     paths = [path for path, _, _ in found]
+    if any(size > LARGE_FILE and path.endswith(".json") for path, size, _ in found):
+        workers.start()
     shared, remembered = _remembered.get() or ((), {})
     if os.path.realpath(source) not in shared or Path(source).is_fifo():
         return _read_files(source, paths, need, reading, workers)
     key = (source, tuple(found), repr(sorted((name, value) for name, value in reading.items() if value)))
     if key not in remembered:
-        remembered[key] = _read_files(source, paths, replace(EVERYTHING, checks=True), reading, workers)
+        remembered[key] = _checked([_read_files(source, paths, replace(EVERYTHING, checks=True), reading, workers)])
     return remembered[key]
 
 
@@ -125,10 +148,10 @@ def read_files(source: str, paths: Sequence[str], need: Need, reading: Reading) 
     with Workers() as workers:
         if len(paths) >= MANY_FILES:
             workers.start()
-        return _read_files(source, list(paths), need, reading, workers)
+        return _checked([_read_files(source, list(paths), need, reading, workers)])
 
 
-def _read_files(source: str, paths: list[str], need: Need, reading: Reading, workers: Workers) -> Tables:
+def _read_files(source: str, paths: list[str], need: Need, reading: Reading, workers: Workers) -> _Unchecked:
     from goldframe import batches
 
     size = min(len(paths) // _BATCHES + 1, _FILES_PER_BATCH)
@@ -136,7 +159,18 @@ def _read_files(source: str, paths: list[str], need: Need, reading: Reading, wor
     with progress.track(f"Reading {source}", len(paths)) as advance:
         loads = workers.map(partial(batches.load_batch, source, need, reading), shares, lambda done: advance(len(done)))
     broken = [finding for loaded in loads for finding in loaded.broken]
-    if not (assembled := batches.assembled(source, loads)):
-        raise SourceError(str(broken[0])) if broken else discovery.nothing_in(source)
-    tables = Tables.union([Tables.of(frames, findings) for frames, findings in assembled])
-    return replace(tables, findings=[*broken, *tables.findings])
+    assembled = batches.assembled(source, loads)
+    if not (assembled or broken):
+        raise discovery.nothing_in(source)
+    return _Unchecked([frames for frames, _ in assembled], [*broken, *chain.from_iterable(own for _, own in assembled)])
+
+
+def _checked(run: list[_Unchecked]) -> Tables:
+    from goldframe.formats.assemble import checked
+
+    frames = [frames for each in run for frames in each.frames]
+    findings = [finding for each in run for finding in each.findings]
+    if not frames:
+        raise SourceError(str(findings[0]))
+    refuse_repeated_names(each["sources"]["source"].item() for each in frames)
+    return Tables.of(checked(frames), findings)

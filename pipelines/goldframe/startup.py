@@ -4,14 +4,15 @@ import gc
 import sys
 from collections.abc import Sequence
 from types import FrameType
+from typing import NoReturn
 
-_UNUSED = ("pandas", "hypothesis")
+_UNUSED = ("pandas", "hypothesis", "numpy")
 
 
 class _PanderaExtras:
-    """Pandera imports pandas and Hypothesis wherever they are installed, which doubles a short command's time.
+    """Pandera imports pandas, NumPy and Hypothesis wherever they are installed, which doubles a short command's time.
 
-    Polars frames need neither, so Pandera alone is told that they are absent.
+    Polars frames need none of them, so Pandera alone is told that they are absent.
     """
 
     @staticmethod
@@ -26,5 +27,11 @@ class _PanderaExtras:
 
 def own_the_process() -> None:
     # Imports alone would set off hundreds of collections that find nothing.
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(1_000_000, 20, 20)
     sys.meta_path.insert(0, _PanderaExtras)
+
+
+def leave(code: int) -> NoReturn:
+    # Collecting every module's objects on the way out would only make the user wait.
+    gc.freeze()
+    sys.exit(code)

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
-
-import msgspec
 
 from goldframe import jsontext
 from goldframe.errors import SourceError
@@ -94,7 +93,7 @@ class Tables:
         if len(self.headers) != 1:
             names = ", ".join(header.source for header in self.headers[:5])
             raise SourceError(
-                f"One source is needed here, and there are {len(self.headers)}: {names}. Name one of them."
+                f"One source is needed here, and there are {len(self.headers)}: {names}. Give a file, or a snapshot of one."
             )
         return self.headers[0]
 
@@ -106,6 +105,16 @@ class Tables:
     @property
     def type(self) -> str:
         return ", ".join(dict.fromkeys(header.type or header.format for header in self.headers))
+
+    def holding(self, *kinds: str) -> "Tables":
+        """Only the sources that hold one of ``kinds``, if there are any: a snapshot may have a set and its report."""
+        kept = [header for header in self.headers if header.holds in kinds]
+        if len(kept) in (0, len(self.headers)):
+            return self
+        import polars as pl
+
+        is_kept = pl.col("source").is_in([header.source for header in kept])
+        return Tables({name: [self.frame(name).filter(is_kept)] for name in NAMES}, kept, self.findings)
 
     def count(self) -> int:
         """The number of cases."""
@@ -152,13 +161,7 @@ def headers(rows: Iterable[dict[str, Any]]) -> list[Header]:
     return [Header(**(row | decoded(row))) for row in rows]
 
 
-def decoded_cases(rows: Sequence[Sequence[Any]]) -> list[Case]:
-    """Cases from rows whose columns are the fields of ``Case``, in its order."""
-    columns: list[Sequence[Any]] = []
-    for name, values in zip(Case.__struct_fields__, zip(*rows, strict=True), strict=False):
-        if name in (*JSON_COLUMNS["cases"], "expected", "output"):
-            parsed = jsontext.decode("[" + ",".join([text or "null" for text in values]) + "]", name)
-            absent = msgspec.UNSET if name == "output" else None
-            values = tuple([absent if text is None else value for text, value in zip(values, parsed, strict=True)])
-        columns.append(values)
-    return list(map(Case, *columns)) if rows else []
+def decoded_cases(rows: Iterable[Sequence[bytes]]) -> list[Case]:
+    """Cases from the rows of a query that selects ``case_json``."""
+    cases: list[Case] = jsontext.decode(b"[%b]" % b",".join(chain.from_iterable(rows)), "A case", list[Case])
+    return cases

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
 from goldframe import ledger, startup
@@ -21,8 +22,9 @@ R = TypeVar("R")
 
 # A helper takes half a second to start, so it is called in only for work that looks like lasting longer.
 MANY_FILES = 2000
+LARGE_FILE = 1 << 26
 _PATIENCE_SECONDS = 0.3
-_MOST_HELPERS = 15
+CORES = min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 _Notes = list[tuple[str, int, str]]
 _Reply = tuple[Any, GoldframeError | None, _Notes]
@@ -40,7 +42,9 @@ class _Helper:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "POLARS_MAX_THREADS": "1"}
         command = [sys.executable, "-P", "-c", "from goldframe.workers import serve; serve()"]
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
+        self.process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment, pipesize=1 << 20
+        )
 
     def run(self, function: Callable[[T], R], task: T) -> Any:
         assert self.process.stdin
@@ -70,9 +74,11 @@ class Workers:
         self._is_started = False
 
     def __enter__(self) -> Self:
+        self._token = _at_hand.set(self)
         return self
 
     def __exit__(self, *_: object) -> None:
+        _at_hand.reset(self._token)
         for helper in self._helpers:
             self._jobs.put(None)
             helper.process.kill()
@@ -85,8 +91,7 @@ class Workers:
         if self._is_started:
             return
         self._is_started = True
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        for _ in range(min(cores - 1, _MOST_HELPERS)):
+        for _ in range(CORES - 1):
             try:
                 helper = _Helper()
             except OSError:
@@ -115,6 +120,15 @@ class Workers:
                     pass
 
 
+_at_hand: ContextVar[Workers | None] = ContextVar("workers", default=None)
+
+
+def at_hand(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
+    """``map`` for a reader, on the workers of the operation that called it, if it has any."""
+    workers = _at_hand.get()
+    return workers.map(function, tasks) if workers else list(map(function, tasks))
+
+
 class Cluster(Workers):
     """A Dask cluster. Its scheduler places the tasks, and runs again those of a worker that dies."""
 
@@ -131,6 +145,7 @@ class Cluster(Workers):
             raise TargetError(f"Cannot reach the Dask scheduler at {address}: {error}") from None
 
     def __exit__(self, *_: object) -> None:
+        _at_hand.reset(self._token)
         self._client.close()
 
     def start(self) -> None:

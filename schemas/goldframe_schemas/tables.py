@@ -79,7 +79,7 @@ class Cases(_OfCase):
     metadata: pl.String = _json("An object of the user's own keys.")
     tags: pl.List = pa.Field(dtype_kwargs={"inner": pl.String}, nullable=True, description="The user's labels.")
     extra: pl.String = _json("An object of the case's other fields.")
-    record: pl.String = _json("The case as its dataset holds it. Null for reports and traces.")
+    record: pl.String = _json("The case as its dataset, or an evaly report, holds it.")
     file: pl.String = _optional("The file that holds the case, where the source is a folder.")
 
 

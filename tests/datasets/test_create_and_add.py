@@ -26,6 +26,9 @@ def test_create_writes_evalys_header_and_makes_folders(cli):
         ("-n kept", "File already exists: kept.json"),
         ("-n x --type rag --pipeline img2img", "--type and --pipeline disagree"),
         ("-n x --type text2im", "Did you mean 'text2img'"),
+        ("-n x -o x.csv", "JSON or YAML"),
+        ("-n x -o out/", "name a file"),
+        ("-n x -o s3://bucket/x.json", "only a snapshot"),
         ("-n x -o kept.json/inner.json", "Cannot write"),
     ],
 )
@@ -123,6 +126,7 @@ def test_add_takes_an_item_of_any_type(cli, type, item, key):
         ("text2img", "--prompt p -m =v", "is blank"),
         ("text2img", "--prompt ' '", "'prompt' is blank"),
         ("text2img", "--prompt p --image a.jpg", "'image_url' does not fit"),
+        ("text2img", "--prompt p --id item-001", "makes up from positions"),
         ("text2img", "--item [1]", "expected object"),
         ("img2img", "--prompt p", "'image_url' is missing"),
         ("rag", "--prompt p", "--item"),

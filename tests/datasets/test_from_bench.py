@@ -181,3 +181,19 @@ def test_update_changes_only_the_scores_that_differ(cli):
         '{"prompt": "b", "expected": {"q": 3.0, "overall": 3.0}}, '
         '{"prompt": "new", "expected": {"q": 1.0, "overall": 1.0}}]'
     )
+
+
+def test_update_keeps_to_the_condition_and_the_model_that_made_the_set(cli):
+    cli("""dataset from-bench -o g.json --where "prompt like '%fox%'" """, BASELINE)
+    assert cli("dataset from-bench --update g.json --json", LATER).json["added"] == []
+    cli("dataset from-bench -o all.json", BASELINE)
+    ran = cli("dataset from-bench --update all.json --model flux-dev", LATER)
+    assert (ran.code, read_json("all.json")["source_model"]) == (2, "flux-pro")
+
+
+def test_a_snapshot_of_a_set_and_its_report_serves_as_either(cli):
+    cli("dataset from-bench -o g.json", BASELINE)
+    cli("snapshot g.json -o snap", BASELINE)
+    cli("dataset from-bench snap -o again.json")
+    assert read_json("again.json")["items"] == read_json("g.json")["items"]
+    assert cli("check snap snap").code == 0

@@ -130,3 +130,9 @@ def test_what_is_not_data_is_named_on_stderr(cli, content, cause):
 def test_another_encoding_is_named_not_guessed(cli):
     Path("d.json").write_bytes('["café"]'.encode("utf-16"))
     assert "café" in cli("dataset show d.json --encoding utf-16").out
+
+
+def test_a_broken_file_does_not_hide_the_faults_of_the_others(cli):
+    Path("broken.json").write_text("[oops")
+    ran = cli("dataset validate broken.json --json", write_json("d.json", [""]))
+    assert (ran.code, {each["rule"] for each in ran.json["findings"]}) == (1, {"unreadable", "required"})

@@ -1,6 +1,5 @@
 """The tree of commands, and what happens around each: logging, progress and errors."""
 
-import gc
 import os
 import sys
 from typing import Annotated
@@ -21,7 +20,7 @@ from goldframe.cli import (
     workflow,
 )
 from goldframe.errors import GoldframeError
-from goldframe.startup import own_the_process
+from goldframe.startup import leave, own_the_process
 
 
 def _group(summary: str, *members: typer.Typer) -> typer.Typer:
@@ -104,5 +103,4 @@ def main() -> None:
         # Python would exit with 1, which CI would take for a verdict on the data.
         terminal.complain(f"Error: unexpected {type(error).__name__}: {error}\nGOLDFRAME_TRACEBACK=1 shows where.")
         code = 2
-    gc.freeze()
-    sys.exit(code)
+    leave(code)

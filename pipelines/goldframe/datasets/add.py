@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,8 @@ from goldframe.errors import SourceError, UsageError
 from goldframe.formats.assemble import assemble
 from goldframe.formats.document import Document
 from goldframe.formats.evaly import dataset
-from goldframe.formats.evaly.kinds import KINDS, container_of
+from goldframe.formats.evaly.items import scores_key
+from goldframe.formats.evaly.kinds import KINDS, POSITIONAL_ID, container_of
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import as_score
 from goldframe.need import Need
@@ -56,11 +58,13 @@ def add_item(
         raise SourceError(f"File not found: {path}. `goldframe dataset create` makes one.")
     given = {"item_id": id, "prompt": prompt, "image_url": image, "instruction": instruction, "tags": tag or None}
     new = {**(item or {}), **{key: value for key, value in given.items() if value is not None}}
+    if re.match(POSITIONAL_ID, name := str(new.get("item_id") or new.get("id"))):
+        raise UsageError(f"The id '{name}' is of the kind that evaly makes up from positions. Choose another.")
     with files.locked(path):
         tables = read_editable(path, Need.of("cases.case_id"))
         kind = KINDS.get(tables.header.type or "", KINDS["text2img"])
         _overlay(new, "metadata", metadata)
-        _overlay(new, kind.scores_key, {name: _score(name, value) for name, value in (expected or {}).items()})
+        _overlay(new, scores_key(new, kind), {name: _score(name, value) for name, value in (expected or {}).items()})
         _refuse_twin(_checked(new, tables), tables, path)
         append_items(path, tables.header, [new])
     return Added(path, tables.count() + 1, new)
@@ -93,9 +97,8 @@ def _checked(item: dict[str, Any], tables: Tables) -> Tables:
     alone = Tables.of(assemble(name, dataset.FORMAT, rows), rows.findings)
     findings = [finding for finding in findings_of(alone) if finding.location != name]
     if errors := [finding.message for finding in findings if finding.severity == "error"]:
-        hint = (
-            "" if KINDS.get(header.type or "", KINDS["text2img"]).is_image else " Pass the whole item as --item JSON."
-        )
+        is_bare = "prompt" in item and not KINDS.get(header.type or "", KINDS["text2img"]).is_image
+        hint = " Pass the whole item as --item JSON." if is_bare else ""
         raise UsageError(f"Nothing was added to {header.source}: {' '.join(errors)}{hint}")
     for finding in findings:
         log.warning("%s", finding.message)

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from goldframe import files
+from goldframe import files, ledger
 from goldframe.errors import OutputError, UsageError, suggest
 from goldframe.formats.evaly.kinds import KINDS
-from goldframe.formats.evaly.writing import dump
+from goldframe.formats.evaly.writing import check_name, dump
 from goldframe.options import Destination
 from goldframe.outcome import Block, Line, Outcome
 
@@ -42,13 +43,15 @@ def create_dataset(
     if type not in KINDS:
         raise UsageError(f"Unknown type '{type}'. {suggest(type, KINDS)}")
     path = f"{name}.json" if output is None else os.fspath(output)
+    check_name(path)
     created_at = datetime.now(UTC).isoformat()
     document: dict[str, Any] = {"name": name, "description": description, "type": type, "created_at": created_at}
     document["items"] = []
     if KINDS[type].is_image:
         document["pipeline"] = type
     with files.locked(path):
-        if os.path.lexists(path):
+        is_pipelines_own = Path(path).is_file() and files.content_hash(files.read_bytes(path)) == ledger.vouched(path)
+        if os.path.lexists(path) and not is_pipelines_own:
             raise OutputError(f"File already exists: {path}. Choose another name, or pass --output.")
         files.write(path, dump(document, path))
     return Created(path, type)

@@ -10,7 +10,7 @@ from goldframe.formats.evaly import dataset
 from goldframe.formats.evaly.kinds import container_of
 from goldframe.jsonedit import JsonEdit
 from goldframe.need import Need
-from goldframe.sources import read
+from goldframe.sources import read_leniently
 from goldframe.tables import Header, Tables
 
 
@@ -22,7 +22,11 @@ def read_editable(path: str, need: Need) -> Tables:
     # An array of prompts with keys of the user's own reads as a table, and is an evaly dataset all the same.
     if format.name not in ("evaly", "json") or not dataset.FORMAT.recognises(document):
         raise SourceError(f"{path} is a {format.name} file, and only evaly datasets are edited in place.")
-    return read(path, need, {"from_": "evaly"})
+    tables = read_leniently(path, need, {"from_": "evaly"})
+    for finding in tables.findings:
+        if finding.unreadable:
+            raise SourceError(f"{finding} Nothing was changed; `goldframe dataset validate` lists every fault.")
+    return tables
 
 
 def rewrite(document: Document, new: Any) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 from goldframe import files
 from goldframe.datasets.harvest import Harvest, LeftOut, Wishes, harvest
 from goldframe.errors import UsageError
-from goldframe.formats.evaly.writing import dump, item_of
+from goldframe.formats.evaly.writing import check_name, dump
 from goldframe.options import Destination, Reading, Sources
 from goldframe.outcome import Block, Line, Outcome, counted
 
@@ -61,12 +61,11 @@ def from_bench(
     if to not in ("evaly", "evaly-bench"):
         raise UsageError(f"--to is '{to}', and must be evaly or evaly-bench. `goldframe convert` writes other formats.")
     path = os.fspath(output)
-    if PurePath(path).suffix.lower() in (".csv", ".tsv", ".jsonl", ".ndjson", ".txt", ".parquet", ".xlsx"):
-        raise UsageError(f"{path}: a golden set is JSON or YAML. Name it so, then `goldframe convert` it if need be.")
+    check_name(path)
     taken = harvest(reports, wishes, reading)
     data = files.sealed(dump(_document(taken, name, to), path))
     files.write_output(path, data, force=force, inputs=[report.source for report in taken.reports])
-    return Golden(path, len(taken.cases), taken.model, taken.left_out, taken.calibration is not None)
+    return Golden(path, len(taken.items), taken.model, taken.left_out, taken.calibration is not None)
 
 
 def _document(taken: Harvest, name: str | None, to: str) -> dict[str, Any]:
@@ -83,7 +82,7 @@ def _document(taken: Harvest, name: str | None, to: str) -> dict[str, Any]:
         **({"created_at": first.created_at} if first.created_at else {}),
         **taken.provenance(),
         "content_hash": files.SEAL,
-        container: [item_of(case, kind) for case in taken.cases],
+        container: list(taken.items.values()),
         **({"pipeline": kind.name} if kind.is_image else {}),
         **({} if taken.calibration is None else {"calibration": taken.calibration}),
     }

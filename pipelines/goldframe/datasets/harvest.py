@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from goldframe import jsontext
 from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.formats.case import Case
 from goldframe.formats.evaly.kinds import KINDS, Kind
+from goldframe.formats.evaly.writing import item_of
 from goldframe.need import Need
 from goldframe.options import Reading, Sources, listed
 from goldframe.sources import read
 from goldframe.sql.database import Database
 from goldframe.sql.selection import select_cases
 from goldframe.tables import Header, Tables, decoded_cases
-
-_PARTS = frozenset({"cases", "results.overall", "results.output", "scores.human_score", "scores.is_metric"})
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Harvest:
     wishes: Wishes
     kind: Kind
     model: str
-    cases: list[Case]
+    items: dict[int, msgspec.Raw]  # JSON, by position.
     left_out: LeftOut
     calibration: dict[str, Any] | None
 
@@ -66,14 +67,18 @@ class Harvest:
             header["scale"] = scale and [int(bound) if bound.is_integer() else bound for bound in scale]
         if self.wishes.min_score is not None:
             header["min_score"] = float(self.wishes.min_score)
+        if self.wishes.where:
+            header["where"] = self.wishes.where
         if self.wishes.human_scores:
             header["human_scores"] = True
         return header
 
 
 def harvest(reports: Sources, wishes: Wishes, reading: Reading, onto: Tables | None = None) -> Harvest:
-    """With ``onto``, a golden set, the positions of the cases are those that they have or will have there."""
+    """With ``onto``, a golden set, the positions of the items are those that they have or will have there."""
     tables = read(reports, _need(reports, wishes), reading)
+    if len(listed(reports)) == 1:
+        tables = tables.holding("results", "traces")
     first = _first_report(tables, onto)
     kind = KINDS.get(first.type or "", KINDS["text"])
     _check_threshold(wishes.min_score, first.scale)
@@ -91,23 +96,29 @@ def harvest(reports: Sources, wishes: Wishes, reading: Reading, onto: Tables | N
             "filtered": bool(wishes.where),
             "places": 2 if first.scale_max == 5 else 4,
             "settled": onto.count() if onto else 0,
+            "scores_key": kind.scores_key,
             "with_outputs": not kind.is_image,
         }
         (totals,) = database.rows("golden_scores", **values)
         if wishes.min_score is not None and not totals["has_overall"]:
             raise UsageError(f'{first.source} has no overall score for --min-score. Use --where "DIMENSION >= SCORE".')
-        cases = decoded_cases(database.run("golden_cases", **values).fetchall())
+        items = _items(database.run("golden_cases", **values).fetchall(), kind)
         calibration = None
-        if cases and totals["runs"] > 1:
+        if items and totals["runs"] > 1:
             from goldframe.verdicts.calibration import calibrate
 
             calibration = calibrate(database.frame("golden_observations", **values))
     left_out = LeftOut(totals["failed"], totals["unscored"], totals["filtered"], totals["below"])
-    if not cases:
+    if not items:
         raise SourceError(
-            f"No items pass the filter criteria ({left_out})." if str(left_out) else "Report has no items."
+            f"No items pass the filter criteria for {model} ({left_out})." if str(left_out) else "Report has no items."
         )
-    return Harvest(tables.headers, wishes, kind, model, cases, left_out, calibration)
+    return Harvest(tables.headers, wishes, kind, model, items, left_out, calibration)
+
+
+def _items(rows: list[tuple[int, bytes | None, bytes | None]], kind: Kind) -> dict[int, msgspec.Raw]:
+    built = (item_of(case, kind) for case in decoded_cases((case,) for _, _, case in rows if case))
+    return {position: msgspec.Raw(item or jsontext.encode(next(built))) for position, item, _ in rows}
 
 
 def _need(reports: Sources, wishes: Wishes) -> Need:
@@ -116,7 +127,13 @@ def _need(reports: Sources, wishes: Wishes) -> Need:
         # The condition may look at any column, and at the results of other models.
         return Need()
     names = listed(reports)
-    return Need(_PARTS, models, winner=len(names) == 1 and Path(names[0]).is_file())
+    scores = {"results.overall", "scores.is_metric", *(["scores.human_score"] if wishes.human_scores else [])}
+    return Need(
+        frozenset({"cases", "results.output", *scores}),
+        models,
+        winner=len(names) == 1 and Path(names[0]).is_file(),
+        given_record=frozenset({"cases.case_id", "cases.record", *scores}),
+    )
 
 
 def _first_report(tables: Tables, onto: Tables | None) -> Header:

@@ -101,10 +101,10 @@ class Leaderboard(Outcome):
 def leaderboard(tables: Tables, by: str | None) -> Leaderboard:
     with Database(tables.parts) as database:
         keys = metadata_keys(database, by)
-        (totals,) = database.rows("dataset_totals", type=tables.type)
+        ((with_expected,),) = database.run("expected_cases").fetchall()
         models = _standings(database.rows("leaderboard", by=None))
         slices = _standings(database.rows("leaderboard", by=by)) if by else []
-    items, with_expected = totals["items"], totals["items_with_expected"]
+    items = tables.count()
     return Leaderboard(tables.name, tables.type, items, with_expected, _pooled(models), keys, models, by, slices)
 
 

@@ -86,11 +86,15 @@ def _of_dataset(tables: Tables, by: str | None) -> Stats:
         keys = metadata_keys(database, by)
         (totals,) = database.rows("dataset_totals", type=tables.type)
         spreads = database.run("expected_spread", low=first.scale_min, high=first.scale_max, bins=_BINS).fetchall()
+        with_expected = max((count for *_, count, _ in spreads), default=0)
+        if with_expected < totals["items"]:  # Otherwise one dimension covers them all, which spares a slow count.
+            ((with_expected,),) = database.run("expected_cases").fetchall()
         slices = database.run("expected_slices", by=by).fetchall() if by else []
     return Stats(
         tables.name,
         tables.type,
         **totals,
+        items_with_expected=with_expected,
         dimensions={name: Spread(*figures) for name, *figures, _ in spreads},
         histograms={name: [bins.get(index, 0) for index in range(_BINS)] for name, *_, bins in spreads},
         metadata_keys=keys,

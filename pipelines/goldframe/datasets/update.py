@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from goldframe import files
+from goldframe import files, jsontext
 from goldframe.curation.diff import NEED, Diff, differences
 from goldframe.datasets.editing import read_editable, rewrite
 from goldframe.datasets.harvest import Harvest, LeftOut, Wishes, harvest
+from goldframe.errors import UsageError
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.items import scores_key
 from goldframe.formats.evaly.kinds import container_of
-from goldframe.formats.evaly.writing import item_of
 from goldframe.options import Reading, Sources
-from goldframe.outcome import Block, Line, Outcome
+from goldframe.outcome import Block, Line, Outcome, counted
+from goldframe.tables import Tables
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +48,28 @@ def update_golden(path: str, reports: Sources, wishes: Wishes, reading: Reading)
             wishes.human_scores or recorded.get("human_scores") is True,
         )
         taken = harvest(reports, wishes, reading, onto=before)
+        if recorded.get("where") and not wishes.where:
+            # SQL in a data file is never run, so the set takes in new cases only when --where is given again.
+            count = before.count()
+            taken = replace(taken, items={at: item for at, item in taken.items.items() if at <= count})
+            log.info("%s was made with --where, so no new case joins it. Give the condition again to add them.", path)
+        _refuse_mixture(before, taken)
         document = Document(path)
         rewrite(document, _accepting(document.value, taken))
         after = read_editable(path, NEED)
     if recorded.get("calibration") and taken.calibration is None:
         log.warning("%s is no longer calibrated: one run does not show the noise. Update it from several.", path)
     return Updated(path, taken.model, taken.left_out, differences(before, after))
+
+
+def _refuse_mixture(before: Tables, taken: Harvest) -> None:
+    usual = (before.header.extra or {}).get("source_model")
+    scored = before.cases.join(before.expected, on="case_id", how="semi")["position"]
+    if usual not in (None, taken.model) and (left := len(set(scored) - taken.items.keys())):
+        raise UsageError(
+            f"{before.header.source} holds the scores of {usual}, and {counted(left, 'case')} would keep those beside "
+            f"the scores of {taken.model}. Update from a run of every case, or make a new set with --output."
+        )
 
 
 def _accepting(old: Any, taken: Harvest) -> Any:
@@ -67,12 +84,13 @@ def _accepting(old: Any, taken: Harvest) -> Any:
 
 def _items(old: list[Any], taken: Harvest) -> list[Any]:
     items = list(old)
-    for case in taken.cases:
-        if case.position > len(old):
-            items.append(item_of(case, taken.kind))
+    for position, text in taken.items.items():
+        new = jsontext.decode(memoryview(text), "An item")
+        if position > len(old):
+            items.append(new)
             continue
-        item = old[case.position - 1]
+        item = old[position - 1]
         item = item if isinstance(item, dict) else {taken.kind.text: item}
         key = scores_key(item, taken.kind)
-        items[case.position - 1] = item | {key: (item.get(key) or {}) | (case.expected or {})}
+        items[position - 1] = item | {key: (item.get(key) or {}) | new[taken.kind.scores_key]}
     return items

@@ -1,5 +1,6 @@
 """Gives a source's cases their ids, and makes the five checked frames."""
 
+from collections.abc import Sequence
 from pathlib import PurePath
 
 import polars as pl
@@ -10,8 +11,19 @@ from goldframe.formats.rows import Rows, dtypes, series
 from goldframe.identity import input_hashes
 from goldframe.schemas import MODELS
 
+Frames = dict[str, pl.DataFrame]
 
-def assemble(source: str, format: Format, rows: Rows) -> dict[str, pl.DataFrame]:
+
+def assemble(source: str, format: Format, rows: Rows) -> Frames:
+    return checked([unchecked(source, format, rows)])
+
+
+def checked(sources: Sequence[Frames]) -> Frames:
+    """The frames of some sources as one set, passed by Pandera. That costs as much for one row as for thousands."""
+    return {table: model.validate(pl.concat(frames[table] for frames in sources)) for table, model in MODELS.items()}
+
+
+def unchecked(source: str, format: Format, rows: Rows) -> Frames:
     """Repeated ids are added to ``rows.findings``."""
     cases = rows.frame("cases")
     if rows.need.wants("cases", "case_id"):
@@ -25,16 +37,18 @@ def assemble(source: str, format: Format, rows: Rows) -> dict[str, pl.DataFrame]
     if format.repeats == "attempts":
         frames = _as_attempts(frames)
     frames["sources"] = _header(source, format, rows, frames["results"])
-    named = pl.lit(source, pl.String).alias("source")
-    return {
-        table: model.validate(frames[table].with_columns(named).select(*dtypes(table)))
-        for table, model in MODELS.items()
-    }
+    return {table: _in_order(table, frame, source) for table, frame in frames.items()}
+
+
+def _in_order(table: str, frame: pl.DataFrame, source: str) -> pl.DataFrame:
+    named = series(table, "source", source, frame.height)
+    return pl.DataFrame({name: named if name == "source" else frame[name] for name in dtypes(table)})
 
 
 def _identified(cases: pl.DataFrame, source: str, format: Format, rows: Rows) -> pl.DataFrame:
     name, case_id = pl.col("name"), pl.col("case_id")
-    cases = cases.with_columns(input_hashes(cases["input"]))
+    unhashed = cases["input_hash"].is_null().arg_true()
+    cases = cases.with_columns(cases["input_hash"].scatter(unhashed, input_hashes(cases["input"].gather(unhashed))))
     # Attempts repeat an id on purpose, so only another input makes it another case.
     distinct = (
         cases.unique(["name", "input_hash"], keep="first", maintain_order=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cache
 from typing import Any
+from uuid import uuid4
 
 import msgspec
 import polars as pl
@@ -11,6 +12,7 @@ import polars as pl
 from goldframe import jsontext
 from goldframe.findings import Finding, Severity
 from goldframe.formats.values import DEFAULT_MODEL, text_of
+from goldframe.identity import input_hashes
 from goldframe.need import EVERYTHING, Need
 from goldframe.options import Reading
 from goldframe.schemas import MODELS
@@ -156,6 +158,16 @@ class Rows:
             self._drained, self._frames, self.findings = self.count, {table: [] for table in self._frames}, []
             self.drain(full)
 
+    def hash_inputs(self) -> None:
+        """Hashes the inputs so far. ``assemble`` does the rest, but only in one process."""
+        self._flush("cases")
+        self._frames["cases"] = [
+            frame.with_columns(input_hashes(frame["input"]))
+            if "input" in frame and "input_hash" not in frame
+            else frame
+            for frame in self._frames["cases"]
+        ]
+
     def flush(self) -> None:
         self._add_waiting()
         for table in self._frames:
@@ -183,17 +195,23 @@ def series(table: str, name: str, values: Any, length: int) -> pl.Series:
     if not isinstance(values, list):
         return series(table, name, [values], 1).new_from_index(0, length)
     if _is_json(table, name):
-        line = pl.col("line")
-        texts = pl.read_lines(jsontext.encode_lines(values))
-        return texts.select(pl.when(line == "null ").then(pl.lit("null")).when(line != "null").then(line)).to_series()
+        texts: list[Any] = jsontext.encode_lines(values).decode().split("\n")[:-1]
+        if "null" in texts or "null " in texts:
+            texts = [None if text == "null" else text.rstrip() for text in texts]
+        return pl.Series(texts, dtype=dtype)
     if dtype == pl.List:
-        # Polars builds a list column from Python lists one Series at a time, far slower than from JSON.
-        return pl.read_lines(jsontext.encode_lines(values)).to_series().str.json_decode(dtype)
+        return _lists(values)
     return pl.Series(values, dtype=dtype)
+
+
+def _lists(values: list[list[str] | None]) -> pl.Series:
+    """Polars takes Python lists one Series at a time, forty times slower than it splits text."""
+    separator = uuid4().hex
+    texts = pl.Series([None if each is None else separator.join(["", *each]) for each in values], dtype=pl.String)
+    return texts.str.split(separator).list.slice(1)
 
 
 def repeated(values: Sequence[Any] | pl.Series, counts: list[int]) -> pl.Series:
     """Each value as many times as its count says: the parent's key for each of its children."""
-    import numpy as np
-
-    return pl.Series(values).gather(np.repeat(np.arange(len(counts), dtype=np.uint32), counts))
+    owners = pl.int_range(len(counts), dtype=pl.UInt32).repeat_by(pl.Series(counts, dtype=pl.UInt32)).explode()
+    return pl.Series(values).gather(pl.select(owners).to_series())

@@ -3,6 +3,9 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import repeat
+from types import NoneType
 from typing import Any
 
 from goldframe import jsontext
@@ -24,8 +27,11 @@ def as_score(value: Any) -> float | None:
 
 
 def as_scores(values: list[Any]) -> list[float | None]:
-    if only(values, float) and math.isfinite(sum(values)):
-        return values
+    """``as_score`` of each, quickly where all are plain numbers or None."""
+    types = set(map(type, values))
+    with suppress(OverflowError):
+        if types <= {float, int, NoneType} and math.isfinite(sum(filter(None, values))):
+            return [None if value is None else float(value) for value in values] if int in types else values
     return list(map(as_score, values))
 
 
@@ -58,6 +64,11 @@ def text_of(value: Any) -> str | None:
         if parts := [text for part in value if isinstance(text := part.get("text") or part.get("content"), str)]:
             return "\n".join(parts)
     return jsontext.text(value)
+
+
+def column_of(records: list[dict[str, Any]], key: str) -> list[Any]:
+    """Each record's value for a key, or None."""
+    return list(map(dict.get, records, repeat(key)))
 
 
 def only(values: Iterable[Any], *types: type) -> bool:

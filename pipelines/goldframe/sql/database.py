@@ -24,6 +24,7 @@ JSON_COLUMNS = {
     "results": ("output",),
     "scores": (),
 }
+_HINT = "Read a key of a JSON column as metadata->>'KEY'. In --where, each dimension is a column too."
 # SQL whose answer may change though the sources do not: it uses other files, the time or chance.
 _REACHES_OUT = re.compile(
     r"""\b(read_\w+|\w+_scan|glob|copy|attach|now|today|current_\w+|localtime\w*|random|uuid\w*|sample|getenv)\b"""
@@ -148,9 +149,10 @@ class Database:
         except duckdb.Error as error:
             named = [table for table in JSON_COLUMNS if re.search(rf"\b{table}\b", query, re.IGNORECASE)]
             offer = (
-                f"  {view}: {', '.join(self.connection.table(view).columns)}" for view in views or named or JSON_COLUMNS
+                f"  {view.replace('filterable', 'a case')}: {', '.join(self.connection.table(view).columns)}"
+                for view in views or named or JSON_COLUMNS
             )
-            raise QueryError("\n".join([str(error).strip(), "", "Columns on offer:", *offer])) from None
+            raise QueryError("\n".join([str(error).strip(), "", "Columns on offer:", *offer, _HINT])) from None
 
     def scan(self, name: str, part: "pl.DataFrame | Stored") -> str:
         if not isinstance(part, Stored):

@@ -1,6 +1,5 @@
 select
     count(*) as items,
-    (select count(*) from cases semi join expected using (source, case_id)) as items_with_expected,
     avg(coalesce(json_array_length(extra, 'contexts'), 0)) filter ($type = 'rag') as avg_contexts,
     avg(coalesce(json_array_length(extra, 'tool_calls'), 0)) filter ($type = 'agent') as avg_tool_calls
 from cases;

@@ -1,8 +1,8 @@
--- The kept cases, with the columns of `Case`.
+-- The kept cases. One that an evaly report holds is its own record plus the scores; any other comes as a `Case`.
 with expectations as (
-    select turn, in_order(list({turn: place, key: dimension, value: score})) as expected
+    select turn, '{' || array_to_string([mark.text for mark in list_sort(list({place: place, text: label || score}))], ',') || '}' as expected
     from marks semi join (from standings where is_kept) using (turn)
-    where place is not null
+    join (select place, to_json(dimension) || ':' as label from dimensions) using (place)
     group by turn
 ),
 
@@ -13,7 +13,10 @@ outputs as (
     group by all
 )
 
-select case_id, c.name, c.text, c.input, c.ground_truth, c.metadata, c.tags, c.extra, e.expected, o.output, turn
+select
+    turn,
+    encode(left(nullif(c.record::varchar, '{}'), -1) || ',"' || $scores_key || '":' || e.expected || '}') as item,
+    case when item is null then case_json(c, e.expected, o.output, turn) end
 from expectations as e
 join (select turn, source, case_id from old.cases) as k using (turn)
 join main.cases as c using (source, case_id)

@@ -24,8 +24,8 @@ union all
 select 'overall', 1::bigint << 62 where not coalesce((select bool_and(is_metric) from found), false);
 
 create temp table marks as
-select case_id as turn, dimension, place, attempts,
-    case when attempts > 1 or dimension = 'overall' then rounded(score, $places) else score end as score
+select case_id as turn, dimension = 'overall' as is_overall, place, attempts,
+    case when attempts > 1 or is_overall then rounded(score, $places) else score end as score
 from measured('merged_results', 'merged_scores', $model, $human)
 left join dimensions using (dimension)
 where place is not null or dimension = 'overall';
@@ -35,7 +35,7 @@ with per_case as (
     select turn,
         max(attempts) as runs,
         coalesce(
-            any_value(score) filter (dimension = 'overall'),
+            any_value(score) filter (is_overall),
             any_value(score) filter ((select count(*) from dimensions where dimension <> 'overall') = 1)
         ) as standing,
         not $filtered or turn in (select turn from members semi join selected using (source, case_id)) as is_wanted

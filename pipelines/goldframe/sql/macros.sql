@@ -17,4 +17,12 @@ create macro in_order(entries) as
     to_json(map_from_entries([{key: entry.key, value: entry.value} for entry in list_sort(entries)]));
 
 -- A single score stays as it is. A mean of several is cleared of the float error that the order of adding leaves.
-create macro mean_of(x) as case when count(x) = 1 then any_value(x) else round(avg(x), 10) end;
+create macro mean_of(x) as case when count(x) = 1 then sum(x) else round(sum(x) / count(x), 10) end;
+
+-- A row of `cases` as the JSON of a `Case`, which Python decodes far quicker than it fetches columns.
+create macro case_json(c, expected, output, position) as encode(concat(
+    '{"position":', position, ',"case_id":', to_json(c.case_id), ',"name":' || to_json(c.name),
+    ',"text":' || to_json(c.text), ',"tags":' || to_json(c.tags), ',"input":' || c.input,
+    ',"ground_truth":' || c.ground_truth, ',"metadata":' || c.metadata, ',"extra":' || c.extra,
+    ',"expected":' || expected, ',"output":' || output, '}'
+));

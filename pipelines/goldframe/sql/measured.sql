@@ -16,18 +16,29 @@ reviewed as (
     having bool_or(is_reviewed) and count(score) = count(*)
 ),
 
-overalls as (
+overalls as not materialized (
     select case_id, attempt, 'overall' as dimension, false as is_metric, coalesce(h.overall, r.overall) as score
     from query_table(of_results) as r
     left join reviewed as h using (case_id, attempt)
-    where model = of_model
     -- A scorer that is itself called `overall` comes first.
-    and (case_id, attempt) not in (select (case_id, attempt) from own_scores where dimension = 'overall')
+    anti join (from own_scores where dimension = 'overall') using (case_id, attempt)
+    where model = of_model
+),
+
+marks as not materialized (
+    from (select * exclude (is_reviewed) from own_scores union all by name from overalls) where score is not null
+),
+
+-- Most cases run once, and grouping their scores would be most of the work.
+repeated as (
+    select case_id from query_table(of_results) where model = of_model group by all having count(*) > 1
 )
 
-select case_id, dimension, mean_of(score) as score, count(*) as attempts, bool_or(is_metric) as is_metric
-from (select * exclude (is_reviewed) from own_scores union all by name from overalls)
-where score is not null
+select case_id, dimension, score, 1::bigint as attempts, is_metric
+from marks anti join repeated using (case_id)
+union all
+select case_id, dimension, mean_of(score), count(*), bool_or(is_metric)
+from marks semi join repeated using (case_id)
 group by case_id, dimension;
 
 -- How one model's attempts at each case ended: a success if any was.

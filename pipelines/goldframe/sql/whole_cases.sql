@@ -22,7 +22,7 @@ outputs as (
     group by all
 )
 
-select c.case_id, c.name, c.text, c.input, c.ground_truth, c.metadata, c.tags, c.extra, e.expected, o.output, c.position
+select case_json(c, e.expected, o.output, c.position)
 from picked as c
 left join expectations as e using (source, case_id)
 left join outputs as o using (source, case_id)

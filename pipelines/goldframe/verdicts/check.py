@@ -46,6 +46,7 @@ def check(
     destinations = {"junit": junit, "markdown": markdown, "html": html}
     shown = runs.DETAILS if check_destinations([golden, report], **destinations) else ()
     expectations = sources.read_leniently(golden, Need.of(*runs.CASES, *shown, "expected", "sources"), reading)
+    expectations = expectations.holding("cases")
     results = _read_report(report, expectations, model, shown, reading)
     runs.set_aside([expectations, results], [golden, report], reading)
     limits = _Limits(rule, tolerance, alpha, 1.0 if allow_missing else max_missing)

@@ -29,10 +29,10 @@ def read_results(source: Source, parts: Sequence[str], models: Sequence[str | No
     """Reads only ``models``, unless one of them is unnamed or turns out not to be there."""
     named = tuple(dict.fromkeys(filter(None, models)))
     if all(models):
-        tables = sources.read_leniently(source, Need.of(*parts, models=named), reading)
+        tables = sources.read_leniently(source, Need.of(*parts, models=named), reading).holding("results", "traces")
         if set(named) <= set(tables.header.models):
             return tables
-    return sources.read_leniently(source, Need.of(*parts), reading)
+    return sources.read_leniently(source, Need.of(*parts), reading).holding("results", "traces")
 
 
 def set_aside(sides: Sequence[Tables], inputs: Sources, reading: Reading) -> None:

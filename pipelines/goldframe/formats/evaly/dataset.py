@@ -1,7 +1,6 @@
 """Reads evaly datasets: an array, or an object with ``items``, ``prompts`` or ``inputs``, as JSON or YAML."""
 
-from collections import Counter
-from collections.abc import Iterator
+from functools import partial
 from types import NoneType
 from typing import Any
 
@@ -9,18 +8,18 @@ import msgspec
 
 from goldframe import jsontext
 from goldframe.errors import SourceError
+from goldframe.files import Buffer
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.evaly import rules
 from goldframe.formats.evaly.items import Item, add_cases, add_expected
 from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, POSITIONAL_ID, Kind, container_of, kind_of_item, type_of
+from goldframe.formats.evaly.pieces import AddItems, read_items
 from goldframe.formats.records import repeated_keys
 from goldframe.formats.rows import Rows
-from goldframe.formats.values import as_name, as_score, only, shown
+from goldframe.formats.values import as_name, as_score, column_of, only, shown
 
 _HEADER_KEYS = {"name", "description", "type", "pipeline", "created_at", "source_report"}
-# Items are parsed a few at a time, which keeps memory low and the processor's cache warm.
-_BATCH = 4096
 
 
 def _recognises(document: Document) -> bool:
@@ -33,69 +32,20 @@ def _recognises(document: Document) -> bool:
 
 
 def _read(document: Document, rows: Rows) -> None:
-    header, entries = _split(document, rows)
+    if not isinstance(document.head, list | dict):
+        raise SourceError(f"{document.name}: a dataset is an array or an object, and this is {shown(document.head)}.")
+    read_items(document, rows, partial(_begin, document.name))
+
+
+def _begin(file: str, header: dict[str, Any] | None, first: Any, rows: Rows) -> AddItems:
     fields = header or {}
     if "summary" in fields and "items" in fields and ("winner" in fields or "config" in fields):
-        raise SourceError(f"{document.name}: this is a bench report, not a dataset.")
-    kind = None
-    for batch in _batches(entries, document, rows):
-        kind = kind or _describe(header, batch[0], document, rows)
-        _add(batch, kind, document.name, rows)
-        rows.checkpoint()
-    if kind is None:
-        _describe(header, None, document, rows)
-
-
-def _split(document: Document, rows: Rows) -> tuple[dict[str, Any] | None, list[Any]]:
-    """The header, with its list of items emptied, and the items. Those of a JSON file are still unparsed."""
-    is_json = document.syntax != "yaml"
-    if isinstance(document.head, list):
-        return None, jsontext.decode(document.utf8, document.name, list[msgspec.Raw]) if is_json else document.value
-    if not isinstance(document.head, dict):
-        raise SourceError(f"{document.name}: a dataset is an array or an object, and this is {shown(document.head)}.")
-    members = document.members() if is_json else list(document.value.items())
-    for key, count in Counter(key for key, _ in members).items():
-        if count > 1:
-            rows.reject("duplicate-key", document.name, f"the key '{key}' occurs {count} times. Merge them.")
-    header = dict(members)
-    container = container_of(header)
-    entries, header[container] = header.get(container, []), []
-    for key, value in header.items():
-        if isinstance(value, msgspec.Raw):
-            header[key] = jsontext.decode(memoryview(value), document.name)
-    if isinstance(entries, msgspec.Raw):
-        is_list = memoryview(entries)[:1] == b"["
-        entries = jsontext.decode(memoryview(entries), document.name, list[msgspec.Raw] if is_list else Any)
-    if not isinstance(entries, list):
-        rows.reject("shape", document.name, f"'{container}' is {shown(entries)}, and must be a list.")
-        entries = []
-    return header, entries
-
-
-def _batches(entries: list[Any], document: Document, rows: Rows) -> Iterator[list[Any]]:
-    is_thorough = rows.need.wants("cases", "case_id") and rows.need.wants("expected")
-    for start in range(0, len(entries), _BATCH):
-        batch = entries[start : start + _BATCH]
-        if document.syntax == "yaml":
-            yield batch
-            continue
-        text = b"[" + b",".join(batch) + b"]"
-        items = jsontext.decode(text, document.name)
-        # The parser keeps the last of two equal keys, which leaves the items a colon short of their text.
-        if is_thorough and jsontext.encode(items).count(b":") != text.count(b":"):
-            for position, entry in enumerate(batch, start + 1):
-                for key in repeated_keys(bytes(entry)):
-                    rows.reject("duplicate-key", f"{document.name}, item {position}", f"the key '{key}' is repeated.")
-        yield items
-
-
-def _describe(header: dict[str, Any] | None, first: Any, document: Document, rows: Rows) -> Kind:
-    fields = header or {}
+        raise SourceError(f"{file}: this is a bench report, not a dataset.")
     name = type_of(fields, first)
     kind = KINDS.get(name) or kind_of_item(first) or KINDS["text2img"]
     rows.header = {
         **{key: as_name(fields.get(key)) for key in ("name", "description", "created_at")},
-        **scale_columns(fields, kind.scale, document.name, rows),
+        **scale_columns(fields, kind.scale, file, rows),
         "type": name,
         "extra": {
             key: value
@@ -105,8 +55,8 @@ def _describe(header: dict[str, Any] | None, first: Any, document: Document, row
         "record": [] if header is None else header,
     }
     if rows.need.checks:
-        rules.check_header(fields, name, document.name, rows)
-    return kind
+        rules.check_header(fields, name, file, rows)
+    return partial(_add, kind, file)
 
 
 def scale_columns(header: dict[str, Any], default: tuple[float, float], file: str, rows: Rows) -> dict[str, Any]:
@@ -121,7 +71,10 @@ def scale_columns(header: dict[str, Any], default: tuple[float, float], file: st
     return {"scale_min": bounds[0], "scale_max": bounds[1]}
 
 
-def _add(entries: list[Any], kind: Kind, file: str, rows: Rows) -> None:
+def _add(kind: Kind, file: str, text: Buffer, rows: Rows) -> None:
+    entries = jsontext.decode(text, file)
+    if rows.need.wants("cases", "case_id") and rows.need.wants("expected"):
+        _reject_repeated_keys(entries, bytes(text), file, rows)
     items: list[Item] = entries
     if not only(entries, dict):
         items = [_as_item(entry, kind, f"{file}, item {n}", rows) for n, entry in enumerate(entries, rows.count + 1)]
@@ -133,6 +86,14 @@ def _add(entries: list[Any], kind: Kind, file: str, rows: Rows) -> None:
         rows.extend("results", list(answered), status="unscored", output=list(answered.values()))
     if rows.need.checks:
         rules.check_items(items, positions, kind, file, rows)
+
+
+def _reject_repeated_keys(entries: list[Any], text: bytes, file: str, rows: Rows) -> None:
+    # The parser keeps the last of two equal keys, which leaves the items a colon short of their text.
+    if jsontext.encode(entries).count(b":") != text.count(b":"):
+        for position, entry in enumerate(jsontext.decode(text, file, list[msgspec.Raw]), rows.count + 1):
+            for key in repeated_keys(bytes(entry)):
+                rows.reject("duplicate-key", f"{file}, item {position}", f"the key '{key}' is repeated.")
 
 
 def _as_item(entry: Any, kind: Kind, location: str, rows: Rows) -> Item:
@@ -148,7 +109,7 @@ def _reject_wrong_types(items: list[Item], positions: range, kind: Kind, file: s
     texts = ("prompt", "image_url", "instruction") if kind.is_image else ("query",) if kind.name == "rag" else ()
     present: set[str] = set().union(*items)
     for key, wanted, noun in (*((key, str, "text") for key in texts), ("metadata", dict, "an object")):
-        if key in present and not only(values := [item.get(key) for item in items], wanted, NoneType):
+        if key in present and not only(values := column_of(items, key), wanted, NoneType):
             for position, value in zip(positions, values, strict=True):
                 if type(value) not in (wanted, NoneType):
                     rows.reject(

@@ -4,9 +4,11 @@ from itertools import chain
 from types import NoneType
 from typing import Any
 
+import polars as pl
+
 from goldframe.formats.evaly.kinds import Kind
 from goldframe.formats.rows import Rows, repeated
-from goldframe.formats.values import as_name, as_score, as_scores, as_tags, only, shown, text_of
+from goldframe.formats.values import as_name, as_score, as_scores, as_tags, column_of, only, shown, text_of
 
 Item = dict[str, Any]
 
@@ -17,12 +19,13 @@ def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> rang
     unmapped = present - kind.mapped
 
     def column(key: str) -> list[Any] | None:
-        return [item.get(key) for item in items] if key in present else None
+        return column_of(items, key) if key in present else None
 
-    def names() -> list[str | None] | None:
-        if present.isdisjoint(("item_id", "id")):
-            return None
-        return [as_name(item.get("item_id")) or as_name(item.get("id")) for item in items]
+    def names() -> list[Any] | None:
+        given = column("item_id")
+        if "id" in present:
+            return [as_name(item.get("item_id")) or as_name(item.get("id")) for item in items]
+        return given and (given if only(given, str) and all(map(str.strip, given)) else list(map(as_name, given)))
 
     def texts() -> list[Any]:
         found = kind.texts(items)
@@ -59,10 +62,10 @@ def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> rang
 def add_expected(rows: Rows, kind: Kind, items: list[Item], positions: range, file: str) -> None:
     if not rows.need.wants("expected"):
         return
-    maps = [item.get("expected") for item in items]
+    maps = column_of(items, "expected")
     if kind.truth == "expected":
         maps = [value if _holds_scores(item) else None for item, value in zip(items, maps, strict=True)]
-    if any(others := [item.get("expected_scores") for item in items]):
+    if any(others := column_of(items, "expected_scores")):
         maps = [
             first | second if type(first) is dict and type(second) is dict else second or first
             for first, second in zip(maps, others, strict=True)
@@ -78,8 +81,8 @@ def add_expected(rows: Rows, kind: Kind, items: list[Item], positions: range, fi
 
 def _add_scores(rows: Rows, maps: list[Any], positions: range, file: str) -> None:
     values = list(chain.from_iterable(map(dict.values, maps)))
-    scores = as_scores(values)
-    if scores is not values and None in scores:
+    scores = pl.Series(as_scores(values), dtype=pl.Float64)
+    if scores.has_nulls():
         for position, expected in zip(positions, maps, strict=True):
             for dimension, value in expected.items():
                 if as_score(value) is None:
@@ -87,7 +90,7 @@ def _add_scores(rows: Rows, maps: list[Any], positions: range, file: str) -> Non
                     message = f"the expected score for '{dimension}' is {found}, not a number."
                     rows.reject("score-type", f"{file}, item {position}", message)
         maps = [{key: value for key, value in expected.items() if as_score(value) is not None} for expected in maps]
-        scores = [score for score in scores if score is not None]
+        scores = scores.drop_nulls()
     dimensions = list(chain.from_iterable(maps))
     rows.extend("expected", repeated(positions, list(map(len, maps))), dimension=dimensions, score=scores)
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from goldframe.formats.values import column_of
+
 CONTAINERS = ("items", "prompts", "inputs")
 POSITIONAL_ID = r"^item-\d{3,}$"
 
@@ -46,8 +48,7 @@ class Kind:
     def texts(self, items: list[dict[str, Any]]) -> list[Any]:
         if self.name == "img2img":
             return [item.get("instruction") or item.get("prompt") for item in items]
-        key = self.text
-        return [item.get(key) for item in items]
+        return column_of(items, self.text)
 
     def inputs(self, items: list[dict[str, Any]]) -> list[Any]:
         """What a run is given. Answers and retrieved contexts are left out, since they change from run to run."""

@@ -43,7 +43,7 @@ def _read(document: Document, rows: Rows) -> None:
     created_at = as_name(header.pop("timestamp", None))
     rows.header = {"type": kind.name, "created_at": created_at, "scale_min": 0.0, "scale_max": 1.0, "extra": header}
     items = [_without_unset(result.test_case) for result in results]
-    for position, item, result in zip(add_cases(rows, kind, items), items, results, strict=True):
+    for position, item, result in zip(add_cases(rows, kind, items, record=items), items, results, strict=True):
         metrics = {metric.metric_id: metric for metric in result.metrics}
         scores = [as_score(metric.score) for metric in metrics.values()]
         known = [score for score in scores if score is not None]

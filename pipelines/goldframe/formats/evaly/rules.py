@@ -6,7 +6,7 @@ from typing import Any
 from goldframe.errors import nearest, suggest
 from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, Kind, container_of
 from goldframe.formats.rows import Rows
-from goldframe.formats.values import only, shown
+from goldframe.formats.values import column_of, only, shown
 
 _HEADER_KEYS = (*CONTAINERS, "name", "description", "type", "pipeline", "created_at", "source_report", "scale")
 _INPUT_KEYS = ("prompt", "image_url", "instruction", "query")
@@ -36,7 +36,7 @@ def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file:
                 rows.note("error" if is_error else "warning", rule, f"{file}, item {position}", message)
 
     for key in kind.required:
-        values = kind.texts(items) if key == kind.text else [item.get(key) for item in items]
+        values = kind.texts(items) if key == kind.text else column_of(items, key)
         if only(values, str) and all(map(str.strip, values)) and key != "contexts":
             continue
         for position, item, value in zip(positions, items, values, strict=True):

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from goldframe import jsontext
+from goldframe.errors import UsageError
 from goldframe.formats.case import Case
 from goldframe.formats.evaly.kinds import Kind
 
@@ -31,6 +32,12 @@ def item_of(case: Case, kind: Kind) -> dict[str, Any]:
     if case.expected or type(item.get("expected")) is dict:
         item[kind.scores_key] = case.expected or {}
     return item
+
+
+def check_name(path: str) -> None:
+    """Refuses a name under which the dataset would be taken for something else."""
+    if path.lower().endswith((".csv", ".tsv", ".jsonl", ".ndjson", ".txt", ".parquet", ".xlsx")):
+        raise UsageError(f"{path}: this dataset is JSON or YAML. Name it so, then `goldframe convert` it if need be.")
 
 
 def dump(document: Any, path: str) -> bytes:

@@ -1,0 +1,1 @@
+select count(*) from (select distinct source, case_id from expected);
