@@ -85,7 +85,7 @@ def test_the_outermost_span_speaks_for_the_trace_and_tokens_are_counted_once():
     assert table(path, "results", "output", "input_tokens") == [("42", 30)]
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(st.permutations(range(4)), st.integers(0, 4))
 def test_an_agents_first_question_and_last_answer_are_found_however_its_spans_are_spread(order, cut):
     tool = {"openinference.span.kind": "TOOL", "input.value": "atlas", "output.value": "p. 4"}

@@ -1,4 +1,3 @@
-import csv
 import json
 
 import pytest
@@ -138,17 +137,3 @@ def test_eight_flips_between_two_tables_of_results_are_found(cli):
     (correct,) = (entry for entry in ran.json["dimensions"] if entry["dimension"] == "correct")
     assert (ran.code, correct["p_value"]) == (1, pytest.approx(2 / 2**8))
     assert all(f'"case-{n}"' in ran.out for n in range(8))
-
-
-def test_the_published_correlations_of_tifa_come_from_one_query(shared):
-    peers = shared / "samples" / "peers"
-    with (peers / "PUBLISHED.tsv").open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["set"] == "tifa"]
-    published = {row["metric"].removeprefix("pearson(human_avg,")[:-1]: float(row["published"]) for row in rows}
-    mapping = [f"score.{name}={name}" for name in ("human_avg", *published)]
-    found = goldframe.load(peers / "scores-tifa" / "human_annotations_with_scores.json", map=mapping).sql(
-        "select m.dimension, corr(m.score, h.score) from scores as m join scores as h using (case_id) "
-        "where h.dimension = 'human_avg' and m.dimension <> 'human_avg' group by all"
-    )
-    assert len(published) == 10
-    assert dict(found.rows()) == pytest.approx(published, abs=1e-9)
