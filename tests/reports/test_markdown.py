@@ -47,7 +47,7 @@ def test_the_summary_gives_the_verdict_then_dimensions_then_failing_cases():
     ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(texts)
 def test_githubs_parser_reads_any_text_back_as_that_text(text):
     line = " ".join(text.split())

@@ -1,17 +1,20 @@
 """Counts scores into a few bins, so that a chart of any number of cases has the same size."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from goldframe.reports.model import Distribution
 
+Scores = ArrayLike | Sequence[float | None]
+
 _FEWEST_STEPS = 10
 _MOST_STEPS = 24
 
 
-def distribution(dimension: str, after: ArrayLike, before: ArrayLike = ()) -> Distribution:
+def distribution(dimension: str, after: Scores, before: Scores = ()) -> Distribution:
     """Bins both runs alike. Nulls and NaN are left out."""
     runs = [scores[np.isfinite(scores)] for scores in (np.asarray(after, float), np.asarray(before, float))]
     values = np.unique(np.concatenate(runs))

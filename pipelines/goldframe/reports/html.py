@@ -1,6 +1,7 @@
 """One self-contained page. Its template, style and script are in ``page/``."""
 
 import base64
+import functools
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
@@ -47,6 +48,7 @@ def render(report: Report) -> str:
     )
 
 
+@functools.cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGE),

@@ -1,6 +1,5 @@
 """Decides which results of an interrupted bench still hold: those of the same code, model and case."""
 
-import inspect
 import os
 import re
 import shlex
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 from goldframe import files
 from goldframe.options import Reading
@@ -95,7 +95,10 @@ def _imported_files(folder: str, named: str = "") -> Iterator[Path]:
     """The files of the user's own modules in a folder that are loaded now, and of the named one wherever it is."""
     inside = os.path.realpath(folder) + os.sep
     for name, module in list(sys.modules.items()):
-        file = inspect.getattr_static(module, "__file__", None)
+        if not issubclass(type(module), ModuleType):
+            continue
+        # The usual ways to ask would make a lazy module load.
+        file = object.__getattribute__(module, "__dict__").get("__file__")
         if not isinstance(file, str) or name.startswith(("goldframe", "_goldframe_")):
             continue
         if name == named or (file.startswith(inside) and not _LIBRARIES.search(file)):

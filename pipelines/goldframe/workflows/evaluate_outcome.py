@@ -121,7 +121,7 @@ def _dotted(name: str, verdict: str) -> Line:
 
 def _row(trial: Trial, case: CaseResult) -> CaseRow:
     error = _error_of(trial)
-    latency = trial.run and trial.run.latency_ms
+    latency = trial.run.latency_ms if trial.run else None
     return CaseRow(
         trial.case.case_id,
         "error" if error else _STATUSES[case["verdict"]],
