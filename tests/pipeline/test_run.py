@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import goldframe
-from goldframe import files
+from goldframe.batches import Reader
 from goldframe.pipeline.steps import FUNCTIONS, json_schema, options_of
 from support import DATA, GOLDFRAME, ROOT, commands, read_json, report, write_json
 
@@ -129,8 +129,8 @@ def test_a_source_is_read_once(monkeypatch):
         "steps: [{dataset stats: {source: r.json}}, {sql: {query: from scores, sources: r.json}},"
         " {dataset from-bench: {reports: r.json, output: g.json}}, {check: {golden: g.json, report: r.json}}]"
     )
-    parsed = Counter()
-    monkeypatch.setattr(files, "as_utf8", lambda data, name, *_: parsed.update([name]) or data)
+    parsed, read = Counter(), Reader.read
+    monkeypatch.setattr(Reader, "read", lambda self, path, *rest: parsed.update([path]) or read(self, path, *rest))
     assert goldframe.run_pipeline("p.yaml").passed
     assert parsed["r.json"] == 1
 

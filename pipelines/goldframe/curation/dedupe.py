@@ -54,7 +54,8 @@ def dedupe(
     cases = tables.cases.with_row_index("row")
     suspects = _suspects(tables, cases.with_columns(same_keys(cases["input"])), every=similarity is not None)
     dropped = _repeats(suspects, [] if drop_conflicts else ["answers"], similarity)
-    conflicts = dropped.clear() if drop_conflicts else _repeats(_without(suspects, dropped), [], similarity)
+    none_conflict = drop_conflicts or suspects["answers"].n_unique() == 1
+    conflicts = dropped.clear() if none_conflict else _repeats(_without(suspects, dropped), [], similarity)
     kept = _without(cases, dropped)
     path = None
     if output is not None:

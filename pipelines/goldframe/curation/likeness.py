@@ -48,6 +48,9 @@ class NearTexts:
         rows = math.log(band_chance) / math.log(similarity) if similarity < 1 else _MAX_ROWS
         self._hashes = _BANDS * max(1, min(_MAX_ROWS, int(rows)))
         self._indexes: dict[Any, Any] = {}
+        self._sketches: dict[int, Any] = {}
+        # Texts from one template propose each other by the thousand. An estimate this far short needs no measuring.
+        self._least_estimate = similarity - 4 * math.sqrt(similarity * (1 - similarity) / self._hashes)
 
     def scan(self, indexed: int | None = None) -> Iterator[tuple[int, int, float]]:
         """Gives each text that has an earlier twin, with that twin and their similarity.
@@ -64,17 +67,19 @@ class NearTexts:
                 sketch.update(shingles)
                 index = self._indexes.get(group)
                 is_reference = indexed is not None and number < indexed
-                twin = None if index is None or is_reference else self._twin(shingles, index.query(sketch))
+                twin = None if index is None or is_reference else self._twin(shingles, sketch, index)
                 if twin:
                     yield number, *twin
                 elif indexed is None or is_reference:
                     if index is None:
                         index = self._indexes[group] = RMinHashLSH(self._similarity, self._hashes, _BANDS)
                     index.insert(number, sketch)
+                    self._sketches[number] = sketch
                 advance(1)
 
-    def _twin(self, shingles: set[str], candidates: list[int]) -> tuple[int, float] | None:
-        for candidate in sorted(candidates):
+    def _twin(self, shingles: set[str], sketch: Any, index: Any) -> tuple[int, float] | None:
+        sketches, least = self._sketches, self._least_estimate
+        for candidate in sorted(each for each in index.query(sketch) if sketch.jaccard(sketches[each]) >= least):
             other = _shingles(self._texts[candidate])
             shared = len(shingles & other)
             similarity = shared / (len(shingles) + len(other) - shared)
