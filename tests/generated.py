@@ -26,8 +26,8 @@ def commands_page():
     shared = [parameter for parameter in found["convert"].params if parameter.name in SHARED_OPTIONS]
     lines = [
         "# Commands\n\nMade from `--help` by `make generated`.\n",
-        "Exit codes: 0 when all is well; 1 when the data fails (an invalid dataset, a regression, a failed evaluation or",
-        "assertion); 2 when the command could not do its job. Errors and notes go to stderr.\n",
+        "Exit codes: 0 when all is well; 1 when the data fails (an invalid dataset, a regression, a failed",
+        "evaluation or assertion); 2 when the command could not do its job. Errors and notes go to stderr.\n",
         "Every command takes `--json`, and every command that reads sources takes the rest of these:\n",
         *_options(shared),
     ]

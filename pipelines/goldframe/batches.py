@@ -128,7 +128,7 @@ def assembled(source: str, loads: list[Loaded]) -> list[Assembled]:
     for name, rows in sorted(pools.items()):
         rows.header["name"] = rows.header.get("name") or PurePath(source).stem
         pooled.append((unchecked(pool_name(source, name, len(pools)), registry.named(name), rows), rows.findings))
-    announce(source, sum(counter.redacted for counter in (*loads, *pools.values())))
+    announce(source, sum(loaded.redacted for loaded in loads) + sum(rows.redacted for rows in pools.values()))
     return [*pooled, *(alone for loaded in loads for alone in loaded.sources)]
 
 

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack
 
 from goldframe import discovery, files, jsontext, progress
 from goldframe.errors import OutputError, SourceError, UsageError
@@ -74,8 +74,9 @@ def read_leniently(sources: Sources, need: Need, reading: Reading) -> Tables:
     with Workers() as workers:
         found = list(_read_each(names, need, reading, workers))
     loaded: list[Tables] = []
-    for is_checked, run in groupby(found, lambda each: isinstance(each, Tables)):
-        loaded += cast(Iterable[Tables], run) if is_checked else [_checked(cast(list[_Unchecked], list(run)))]
+    for is_checked, group in groupby(found, lambda each: isinstance(each, Tables)):
+        run: list[Any] = list(group)
+        loaded += run if is_checked else [_checked(run)]
     tables = Tables.union(loaded)
     refuse_repeated_names(header.source for header in tables.headers)
     return tables

@@ -93,7 +93,8 @@ class Tables:
         if len(self.headers) != 1:
             names = ", ".join(header.source for header in self.headers[:5])
             raise SourceError(
-                f"One source is needed here, and there are {len(self.headers)}: {names}. Give a file, or a snapshot of one."
+                f"One source is needed here, and there are {len(self.headers)}: {names}. "
+                "Give a file, or a snapshot of one."
             )
         return self.headers[0]
 

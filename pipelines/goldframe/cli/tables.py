@@ -28,7 +28,8 @@ def sql(
 ) -> Outcome:
     """Run SQL over sources, cases, expected, results and scores."""
     if file is not None and query is not None:
-        query, sources = None, [query, *(sources or ())]
+        sources = [query, *(sources or ())]
+        query = None
     values = pairs(param, "--param")
     return goldframe.query(
         query, sources or (), file=file, output=output, param=values, raw=raw, tables=tables, **reading

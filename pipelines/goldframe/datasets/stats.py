@@ -72,7 +72,7 @@ class Stats(Outcome):
 
 
 def stats(source: Sources, *, by: str | None = None, **reading: Unpack[Reading]) -> "Stats | leaderboard.Leaderboard":
-    """A dataset's expected scores and metadata keys, or a report's leaderboard. ``by`` is a metadata key or ``tags``."""
+    """A dataset's scores and metadata keys, or a report's leaderboard. ``by`` is a metadata key or ``tags``."""
     parts = _PARTS | (leaderboard.NEED.parts or frozenset()) | ({"cases.tags"} if by else set())
     tables = read(source, replace(leaderboard.NEED, parts=parts), reading)
     if any(header.holds != "cases" for header in tables.headers):

@@ -55,7 +55,7 @@ def _identified(cases: pl.DataFrame, source: str, format: Format, rows: Rows) ->
         if format.repeats == "attempts"
         else cases
     )
-    if format.holds != "traces":  # A workflow that is run again under its id is nobody's mistake.
+    if not ids_may_repeat(format.name):
         _report_repeated_ids(distinct, source, rows)
     if format.made_up_ids:
         cases = cases.with_columns(pl.when(~name.str.contains(format.made_up_ids)).then(name).alias("name"))
@@ -69,6 +69,11 @@ def _identified(cases: pl.DataFrame, source: str, format: Format, rows: Rows) ->
         cases = cases.with_columns(pl.col("number").first().over("case_id", "input_hash"))
     suffixed = pl.when(pl.col("number") > 1).then(pl.format("{}#{}", case_id, "number")).otherwise(case_id)
     return cases.with_columns(case_id=suffixed)
+
+
+def ids_may_repeat(format: str) -> bool:
+    """A workflow that is run again under its id is nobody's mistake."""
+    return format == "output-trace"
 
 
 def _report_repeated_ids(cases: pl.DataFrame, source: str, rows: Rows) -> None:

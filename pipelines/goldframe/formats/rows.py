@@ -11,7 +11,7 @@ import polars as pl
 
 from goldframe import jsontext
 from goldframe.findings import Finding, Severity
-from goldframe.formats.values import DEFAULT_MODEL, text_of
+from goldframe.formats.values import DEFAULT_MODEL, column_of, text_of
 from goldframe.identity import input_hashes
 from goldframe.need import EVERYTHING, Need
 from goldframe.options import Reading
@@ -185,7 +185,8 @@ class Rows:
     def _flush(self, table: str) -> None:
         if pending := self._pending[table]:
             self._pending[table] = []
-            self.extend(table, **{name: [row.get(name) for row in pending] for name in set().union(*pending)})
+            columns: dict[str, Any] = {name: column_of(pending, name) for name in set().union(*pending)}
+            self.extend(table, **columns)
 
 
 def series(table: str, name: str, values: Any, length: int) -> pl.Series:

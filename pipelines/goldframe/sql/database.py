@@ -80,7 +80,7 @@ def literal(text: str) -> str:
 
 
 class Database:
-    """``Database(tables.parts)`` has the views ``cases``, ...; ``Database(golden=tables.parts)`` has ``golden.cases``."""
+    """``Database(parts)`` has the view ``cases`` and the rest; ``Database(golden=parts)`` has ``golden.cases``."""
 
     def __init__(self, main: Parts | None = None, **schemas: Parts) -> None:
         spill = Path(tempfile.gettempdir(), f"goldframe-{uuid.uuid4().hex}")

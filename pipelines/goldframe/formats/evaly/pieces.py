@@ -67,7 +67,7 @@ def _cuts(data: Buffer) -> tuple[list[int], str | None]:
     size = sorted((*_PIECE_BYTES, (second.start() - cuts[0] if second else 0) * _PIECE_ITEMS))[1]
     while found := second and between.search(data, cuts[-1] + size):
         cuts.append(found.start())
-    return cuts if len(cuts) > 1 else [], opened[1] and opened[1].decode()
+    return cuts if len(cuts) > 1 else [], opened[1].decode() if opened[1] else None
 
 
 def _read(
