@@ -143,12 +143,15 @@ class _Command:
         self._running: set[subprocess.Popen[bytes]] = set()
 
     def __call__(self, input: Any, model: str | None) -> Any:
-        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
-            stdin.write(jsontext.encode(input) + b"\n")
-            stdin.seek(0)
-            code, printed = self._execute(stdin, stderr, model)
-            stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 20_000))
-            last_line = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+        try:
+            with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
+                stdin.write(jsontext.encode(input) + b"\n")
+                stdin.seek(0)
+                code, printed = self._execute(stdin, stderr, model)
+                stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 20_000))
+                last_line = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+        except OSError as error:
+            raise TargetError(f"The command cannot be run: {error.strerror}. Check that the disk has room.") from None
         if code in {126, 127}:
             raise TargetError(f"The command cannot be run: {shortened(last_line, 300)}")
         if code:
