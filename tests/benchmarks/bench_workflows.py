@@ -86,7 +86,7 @@ def downloads():
 
 
 def slow_calls():
-    """Times `bench` on 200 calls of 50 ms, each result synced to disk: 16 at a time, and one at a time."""
+    """Times `bench` on 200 calls of 50 ms: 16 at a time, and one at a time."""
     dataset = harness.made("calls.json", lambda path: path.write_text(json.dumps([f"p{n}" for n in range(200)])))
     (harness.WORK / "slow_model.py").write_text(SLOW_MODEL)
     (harness.WORK / "echoed.yml").write_text("echoed: input = output\n")

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from goldframe.errors import OutputError
 
 Value = TypeVar("Value")
 
+_SYNC_SECONDS = 0.1
+
 
 def key_of(*parts: Any) -> str:
     return xxhash.xxh3_128_hexdigest(jsontext.encode(parts))
@@ -26,6 +29,7 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = threading.Lock()
+        self._next_sync = 0.0
         self._entries: dict[str, msgspec.Raw] = {}
         for line in bytes(files.read_bytes(path)).splitlines() if path.exists() else ():
             # A crash may have cut a line short. That call is made again.
@@ -45,7 +49,10 @@ class Journal:
                 # The line break comes first, to end whatever a crash left unfinished.
                 file.write(b"\n" + jsontext.encode([key, value]))
                 file.flush()
-                os.fsync(file.fileno())
+                # A written line outlives the process. A sync is for a power cut, and would hold up quick calls.
+                if time.monotonic() >= self._next_sync:
+                    os.fsync(file.fileno())
+                    self._next_sync = time.monotonic() + _SYNC_SECONDS
         except OSError as error:
             raise OutputError(f"Cannot write {self._path}: {error.strerror}. Run again to resume.") from None
 
