@@ -45,6 +45,15 @@ def test_an_interrupted_split_is_finished_by_the_next(cli):
     assert list(folder_text()) == ["a.yml", "b.yml"]
 
 
+def test_a_file_that_is_edited_meanwhile_is_left_alone(cli, monkeypatch):
+    edited = "a:\n  input: {}\nb:\n  input: {}  # later\n"
+    write_cases(all=edited.replace("  # later", ""))
+    monkeypatch.setattr("goldframe.workflows.store.names_in_use", lambda _: write_cases(all=edited) or set())
+    ran = cli("workflow dataset migrate blog --shape single")
+    assert (ran.code, folder_text()) == (2, {"all.yml": edited})
+    assert "edited meanwhile" in ran.err
+
+
 @pytest.mark.parametrize("other", ["x: [1", "name: a\ninput: {n: 2}"])
 def test_nothing_changes_in_a_folder_with_a_problem(cli, other):
     write_cases(all="a:\n  input: {n: 1}\n", other=other)

@@ -54,7 +54,7 @@ def list_cases(
     workflow: str, *, project: StrPath | None = None, format: Literal["table", "text"] = "table"
 ) -> CaseList:
     """Lists a workflow's cases. A broken file fails the outcome, and hides no other."""
-    summaries = store.read_each(find_workflow(workflow, project=project), _summary)
+    summaries = store.read_each(find_workflow(workflow, project=project), _summary, preload=__name__)
     cases = [case for own, _ in summaries for case in own]
     problems = [problem for _, own in summaries for problem in own]
     problems += store.repeats((case.name, case.file) for case in cases)

@@ -1,16 +1,18 @@
 """``workflow dataset migrate``."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from goldframe import files, yamltext
 from goldframe.errors import OutputError
-from goldframe.formats.output.case_file import CaseFile, Shape, WorkflowCase, document_of, file_name, parse
+from goldframe.formats.output.case_file import CaseFile, Shape, WorkflowCase, document_of, file_name
 from goldframe.options import StrPath
 from goldframe.outcome import Block, Line, Outcome, counted
 from goldframe.workflows import store
-from goldframe.workflows.project import Workflow, find_workflow
+from goldframe.workflows.project import find_workflow
 from goldframe.workflows.reshape import reshaped
 
 
@@ -26,46 +28,64 @@ class Migration(Outcome):
         yield Line(f"{wrote}; {self.unchanged} needed no change.", "good")
 
 
+class _Draft(NamedTuple):
+    """A file, the text that it was read from, and each case's text in the other shape."""
+
+    file: CaseFile
+    text: str
+    texts: dict[str, str]
+
+
 def migrate_cases(workflow: str, *, shape: Shape, project: StrPath | None = None) -> Migration:
     """Converts a workflow's case files. A keyed file of several cases becomes a file for each."""
     place = find_workflow(workflow, project=project)
     if not place.datasets.is_dir():
         return Migration(workflow, shape, [], 0)
     with store.locked(place):
-        folder = store.read_folder(place)
-        done = {case.name: case for file in folder.files if file.shape == shape for case in file.cases}
-        due = [file for file in folder.files if file.shape not in (shape, None)]
+        drafts = store.read_each(place, partial(_draft, shape), preload=__name__)
+        parsed = [draft.file for draft in drafts]
+        done = {case.name: case for file in parsed if file.shape == shape for case in file.cases}
+        due = [draft for draft in drafts if draft.file.shape not in (shape, None)]
         # An interrupted split leaves equal copies in both shapes, which the next one finishes with.
-        copied = {case.name for file in due for case in file.cases if _is_copy(case, done.get(case.name))}
-        kept = [case for case in folder.cases if not (case.name in copied and case is done[case.name])]
-        store.checked(folder.files, kept).refuse_problems()
+        copied = {case.name for draft in due for case in draft.file.cases if _is_copy(case, done.get(case.name))}
+        kept = [case for file in parsed for case in file.cases if not (case.name in copied and case is done[case.name])]
+        store.checked(parsed, kept).refuse_problems()
         taken = store.names_in_use(place)
-        written = [path for file in due for path in _convert(file, shape, place, copied, taken)]
-    return Migration(workflow, shape, written, len(folder.files) - len(due))
+        moves = [(draft, _destinations(draft, copied, taken)) for draft in due]
+        store.in_threads([partial(_move, draft, texts) for draft, texts in moves])
+    return Migration(workflow, shape, [path for _, texts in moves for path in texts], len(drafts) - len(due))
+
+
+def _draft(shape: Shape, path: str) -> _Draft:
+    file, text = store.read_with_text(path)
+    if file.problems or file.shape in (shape, None):
+        return _Draft(file, "", {})
+    return _Draft(file, text, {case.name: moved for case, moved in reshaped(text, file, shape)})
 
 
 def _is_copy(case: WorkflowCase, other: WorkflowCase | None) -> bool:
     return other is not None and yamltext.same(*(document_of(c.name, c.record, "single") for c in (case, other)))
 
 
-def _convert(file: CaseFile, shape: Shape, place: Workflow, copied: set[str], taken: set[str]) -> list[str]:
-    with files.locked(file.path):
-        text = store.read_text(file.path)
-        if not yamltext.same(parse(yamltext.load(text, file.path), file.path), file):
-            raise OutputError(f"{file.path} was edited meanwhile, so it was left alone. Run this again.")
-        texts = {case.name: moved for case, moved in reshaped(text, file, shape) if case.name not in copied}
-        stem = Path(file.path).stem
-        stays = next(iter(texts)) if len(file.cases) == len(texts) == 1 else stem if stem in texts else None
-        new = {}
-        for name in [name for name in texts if name != stays]:
-            path = place.datasets / file_name(name, taken)
+def _destinations(draft: _Draft, copied: set[str], taken: set[str]) -> dict[str, str]:
+    """The text for each path. The file keeps its only case, or the one that it is named after."""
+    old, destinations = Path(draft.file.path), {}
+    for name, text in draft.texts.items():
+        if name not in copied:
+            path = old if len(draft.texts) == 1 or name == old.stem else old.with_name(file_name(name, taken))
             taken.add(path.name.lower())
-            new[path] = texts[name]
-        store.write_all(new)
-        written = list(map(str, new))
+            destinations[str(path)] = text
+    return destinations
+
+
+def _move(draft: _Draft, texts: Mapping[str, str]) -> None:
+    old = Path(draft.file.path)
+    with files.locked(old):
+        if store.read_text(str(old)) != draft.text:
+            raise OutputError(f"{old} was edited meanwhile, so it was left alone. Run this again.")
+        store.write_all({Path(path): text for path, text in texts.items() if path != str(old)})
         # The old file goes last, so that every case is on disk at every moment.
-        if stays is None:
-            Path(file.path).unlink()
-            return written
-        files.write(file.path, texts[stays].encode())
-        return [*written, file.path]
+        if str(old) in texts:
+            files.write(old, texts[str(old)].encode())
+        else:
+            old.unlink()

@@ -69,11 +69,11 @@ def _case_files(folder: Path) -> list[str]:
         raise SourceError(f"Cannot read {folder}: {error.strerror}.") from None
 
 
-def read_each(workflow: Workflow, read: Callable[[str], Read]) -> list[Read]:
+def read_each(workflow: Workflow, read: Callable[[str], Read], preload: str = __name__) -> list[Read]:
     """What ``read`` makes of each case file, on all cores. The less it gives, the less passes between processes."""
     paths = _case_files(workflow.datasets)
     chunks = [paths[start : start + _CHUNK] for start in range(0, len(paths), _CHUNK)]
-    with Workers(preload=read.__module__) as workers, progress.track("Reading cases", len(paths)) as advance:
+    with Workers(preload=preload) as workers, progress.track("Reading cases", len(paths)) as advance:
         if len(paths) >= MANY_FILES:
             workers.start()
         parts = workers.map(partial(_read_chunk, read), chunks, lambda chunk: advance(len(chunk)))
@@ -85,10 +85,15 @@ def _read_chunk(read: Callable[[str], Read], paths: Sequence[str]) -> list[Read]
 
 
 def read_file(path: str) -> CaseFile:
+    return read_with_text(path)[0]
+
+
+def read_with_text(path: str) -> tuple[CaseFile, str]:
     try:
-        return parse(yamltext.load(read_text(path), path), path)
+        text = read_text(path)
+        return parse(yamltext.load(text, path), path), text
     except SourceError as error:
-        return CaseFile(path, None, [], [Finding("error", "unreadable", "", str(error), unreadable=True)])
+        return CaseFile(path, None, [], [Finding("error", "unreadable", "", str(error), unreadable=True)]), ""
 
 
 def read_text(path: str) -> str:
@@ -106,13 +111,16 @@ def repeats(names_and_files: Iterable[tuple[str, str]]) -> Iterator[Finding]:
 
 
 def write_all(texts: Mapping[Path, str]) -> None:
+    in_threads([partial(files.write, path, text.encode()) for path, text in texts.items()])
+
+
+def in_threads(writes: Sequence[Callable[[], None]]) -> None:
     """Several at a time, since most of a safe write is waiting for the disk."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(8) as pool:
-        writes = [pool.submit(copy_context().run, files.write, path, text.encode()) for path, text in texts.items()]
         try:
-            for write in writes:
+            for write in [pool.submit(copy_context().run, write) for write in writes]:
                 write.result()
         finally:
             pool.shutdown(cancel_futures=True)
