@@ -27,10 +27,12 @@ def test_reports_are_replaced_freely_and_come_out_the_same(cli):
         ("--html old.json", "is an input"),
         ("--markdown runs/new.json", "is an input"),
         ("--html out --junit ./out", "both name"),
+        ("--markdown other.json", "no such report"),
         ("--html runs", "is a folder"),
     ],
 )
 def test_a_report_never_replaces_an_input_or_another_report(cli, options, complaint):
+    Path("other.json").write_text("[]")
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     ran = cli(f"compare old.json runs {options}")
     assert ran.code == 2

@@ -11,6 +11,8 @@ from goldframe.options import Sources, StrPath, listed
 from goldframe.reports.model import Report
 from goldframe.sources import find_files
 
+_NOT_REPORTS = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".parquet", ".xlsx", ".eval", ".py", ".toml")
+
 
 def write_reports(
     build: Callable[[], Report],
@@ -39,4 +41,6 @@ def check_destinations(inputs: Sources, **destinations: StrPath | None) -> dict[
             raise OutputError(f"--{kind} needs the name of a file, and '{path}' is a folder.")
         if Path(path).exists():
             files.refuse_input(path, (file for source in listed(inputs) for file in find_files(source)))
+            if kind != "output" and Path(path).suffix.lower() in _NOT_REPORTS:
+                raise OutputError(f"--{kind} would replace {path}, which is no such report. Choose another name.")
     return wanted
