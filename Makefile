@@ -22,6 +22,7 @@ interop: .venv/.test .venv/.peers tests/interop/node_modules
 # All the benchmarks, or those named, as in `make bench BENCH=datasets`.
 BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/bench_*.py))
 bench: .venv/.test .venv/.peers tests/interop/node_modules
+	@$(BIN)/python -m compileall -q pipelines schemas
 	@for name in $(BENCH); do $(BIN)/python tests/benchmarks/bench_$$name.py || exit; done
 
 generated: .venv/.test
@@ -33,6 +34,7 @@ clean:
 .venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q pipelines schemas
 	@touch $@
 
 .venv/.test .venv/.lint .venv/.peers: .venv/.%: .venv/.base

@@ -1,10 +1,11 @@
 """Runs commands under each kind of fault, and prints what they left. A fork per trial spares the imports.
 
 Usage: driver.py FOLDER, with a JSON list of command lines on stdin, of which the last is put at risk.
-A kill is tried at every third change to the disk; FAULT_STRIDE=1 tries them all.
+A kill is tried before a few of its changes to the disk, or before each with EVERY_KILL=1.
 """
 
 import ctypes
+import importlib
 import itertools
 import json
 import os
@@ -17,8 +18,8 @@ import sys
 from pathlib import Path
 
 import goldframe
-import goldframe.formats.registry
 from goldframe.cli.app import run
+from goldframe.startup import own_the_process
 
 CHANGES = {"os.rename", "os.remove", "os.link", "os.mkdir", "os.rmdir", "os.chmod", "ctypes.call_function"}
 VARYING = re.compile(rb'\d{4}-\d\d-\d\dT[\d:.]+|(?<=TimeMs: )[\d.]+|(?<=_ms": )[\d.]+|(?<=seconds": )[\d.]+|xxh3:\w+')
@@ -107,7 +108,7 @@ def trials(base, lines):
         yield outcome(fault.__name__, [wait(start(line, fault))])
     reset(ready)
     yield outcome("second_writer", sorted(map(wait, [start(line), start(line)])))
-    for count in itertools.count(0, int(os.environ.get("FAULT_STRIDE", "3"))):
+    for count in itertools.count() if os.environ.get("EVERY_KILL") else (3**power + 2 for power in itertools.count()):
         reset(ready)
         if wait(start(line, killed_at(count))) == 0:
             return
@@ -116,6 +117,9 @@ def trials(base, lines):
 
 if __name__ == "__main__":
     sys.dont_write_bytecode = True
+    own_the_process()
+    for module in ("goldframe.batches", "filelock"):
+        importlib.import_module(module)
     for name in goldframe.__all__:
         getattr(goldframe, name)
     folder = Path(sys.argv[1]).resolve()

@@ -1,7 +1,10 @@
 """The tree of commands, and what happens around each: logging, progress and errors."""
 
+import gc
 import os
 import sys
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -20,7 +23,7 @@ from goldframe.cli import (
     workflow,
 )
 from goldframe.errors import GoldframeError
-from goldframe.startup import leave, own_the_process
+from goldframe.startup import own_the_process
 
 
 def _group(summary: str, *members: typer.Typer) -> typer.Typer:
@@ -77,11 +80,16 @@ def _options(
     pass
 
 
+@cache
+def _command() -> Callable[..., object]:
+    return typer.main.get_command(app)
+
+
 def run(arguments: list[str] | None = None) -> int:
     """Runs one command line and gives its exit code."""
     try:
         with terminal.attached():
-            app(arguments, prog_name="goldframe")
+            _command()(arguments, prog_name="goldframe")
     except GoldframeError as error:
         terminal.complain(f"Error: {error}")
         return 2
@@ -103,4 +111,5 @@ def main() -> None:
         # Python would exit with 1, which CI would take for a verdict on the data.
         terminal.complain(f"Error: unexpected {type(error).__name__}: {error}\nGOLDFRAME_TRACEBACK=1 shows where.")
         code = 2
-    leave(code)
+    gc.freeze()  # Collecting every module's objects on the way out would only make the user wait.
+    sys.exit(code)

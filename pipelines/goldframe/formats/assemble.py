@@ -20,7 +20,9 @@ def assemble(source: str, format: Format, rows: Rows) -> Frames:
 
 def checked(sources: Sequence[Frames]) -> Frames:
     """The frames of some sources as one set, passed by Pandera. That costs as much for one row as for thousands."""
-    return {table: model.validate(pl.concat(frames[table] for frames in sources)) for table, model in MODELS.items()}
+    joined = {table: pl.concat(frames[table] for frames in sources) for table in MODELS}
+    # An empty table was made from its schema.
+    return {table: MODELS[table].validate(frame) if frame.height else frame for table, frame in joined.items()}
 
 
 def unchecked(source: str, format: Format, rows: Rows) -> Frames:

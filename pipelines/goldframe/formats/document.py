@@ -16,6 +16,7 @@ from goldframe.files import Buffer
 
 Syntax = Literal["json", "jsonl", "yaml", "other"]
 
+MAX_BYTES = {"json": 1 << 33, "yaml": 1 << 28}
 _HEAD_BYTES = 1 << 18
 _CHUNK_BYTES = 1 << 20
 _LINE_END = re.compile(rb"\n")
@@ -49,6 +50,15 @@ class Document:
 
     @cached_property
     def syntax(self) -> Syntax:
+        syntax = self._syntax()
+        if len(self.data) > (limit := MAX_BYTES.get(syntax, len(self.data))):
+            raise SourceError(
+                f"{self.name} is larger than {limit >> 20:,} MiB, the limit for one {syntax.upper()} document. "
+                "Divide it among the files of a folder, or use JSON Lines or Parquet."
+            )
+        return syntax
+
+    def _syntax(self) -> Syntax:
         if self.suffix in (".yaml", ".yml"):
             return "yaml"
         if self.suffix in (".jsonl", ".ndjson"):
