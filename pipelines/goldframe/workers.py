@@ -156,7 +156,9 @@ class Cluster(Workers):
 
         if not (threads := sum(self._client.nthreads().values())):
             logging.getLogger(__name__).warning("The Dask scheduler has no workers. Waiting for one.")
-        numbered, running, results = enumerate(tasks), {}, {}
+        numbered = enumerate(tasks)
+        running: dict[Any, tuple[int, T]] = {}
+        results: dict[int, R] = {}
         finishing: Any = as_completed(loop=self._client.loop)
         while True:
             while len(running) < 2 * threads + 2 and (following := next(numbered, None)):

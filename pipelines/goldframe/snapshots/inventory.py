@@ -15,12 +15,17 @@ import polars as pl
 from goldframe import files, storage
 from goldframe.discovery import File as Found
 from goldframe.discovery import real
+from goldframe.formats.assemble import ids_may_repeat
+from goldframe.formats.registry import FORMATS
 from goldframe.snapshots.manifest import INVENTORY, File, Manifest
 from goldframe.snapshots.parts import RECEIPT, Receipt, stage_bytes, staged
 from goldframe.snapshots.read import stored
 from goldframe.sql.database import Database
 
 MARKS = f"{INVENTORY}/marks.cache"
+
+# Formats whose files hold many traces, each with an id that finds it again in another file.
+LOG_FORMATS = [format.name for format in FORMATS if format.holds == "traces" and not ids_may_repeat(format.name)]
 
 BATCH_FILES = 10_000
 BATCH_BYTES = 1 << 26
@@ -71,8 +76,9 @@ class Inventory:
             self.database.register("incoming", pl.DataFrame({"path": paths, "size": sizes, "changed": times}))
             self.database.connection.execute("insert into listing select $source, * from incoming", {"source": source})
 
-    def compare(self) -> None:
-        ((self.pending_files, size),) = self.database.run("snapshot_pending", options=self._options).fetchall()
+    def compare(self, prune: bool) -> None:
+        pending = self.database.run("snapshot_pending", options=self._options, prune=prune)
+        ((self.pending_files, size),) = pending.fetchall()
         self._is_worth_marking = self.pending_files > _UNMARKED_FILES or size > _UNMARKED_BYTES
 
     def resume(self, staging: str) -> Sequence[Receipt]:
@@ -119,7 +125,12 @@ class Inventory:
         rows = groupby(iter(self.database.run("snapshot_gone").fetchone, None), itemgetter(0))
         copied = [path for path, pairs in rows if _is_still_there(path, [other for _, other in pairs if other])]
         self.database.connection.execute("insert into copied select unnest($paths::varchar[])", {"paths": copied})
-        return self.database.rows("snapshot_replaced", prune=prune, options=self._options)[0]
+        return self.database.rows("snapshot_replaced", prune=prune, options=self._options, log_formats=LOG_FORMATS)[0]
+
+    def kept(self) -> int:
+        """The number of files that are not among the sources, and whose rows stay."""
+        query = "select count(*) from known anti join listing using (path)"
+        return int(self.database.connection.execute(query).fetchall()[0][0])
 
     def barren_sources(self) -> list[int]:
         return [number for (number,) in self.database.run("snapshot_barren").fetchall()]

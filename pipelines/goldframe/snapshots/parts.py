@@ -220,7 +220,7 @@ def _edited(order: Rewrite, number: int, table: str) -> pl.DataFrame:
     frame = pl.read_parquet(bytes(storage.read(order.parts[number][1][table])))
     if (edits := order.edits.get((number, table))) is None:
         return frame
-    changes = {key: pl.coalesce(f"new_{key}", key) for key in ("case_id", "attempt") if key in frame.columns}
+    changes = {key: pl.coalesce(f"new_{key}", key) for key in ("case_id", "attempt", "file") if key in frame.columns}
     return (
         frame.with_columns(row=pl.int_range(1, pl.len() + 1))
         .join(edits, on="row", how="left", maintain_order="left")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from goldframe.findings import Finding
-from goldframe.formats.assemble import repeated_id
+from goldframe.formats.assemble import ids_may_repeat, repeated_id
 from goldframe.snapshots import inventory as inventories
 from goldframe.snapshots.inventory import Inventory
 from goldframe.snapshots.manifest import File, Part, Source
@@ -16,7 +16,8 @@ from goldframe.workers import Workers
 _KEYS = {
     "cases": "case_id varchar, name varchar, input_hash varchar, file varchar, position bigint",
     "expected": "case_id varchar, dimension varchar",
-    "results": "case_id varchar, model varchar, attempt bigint",
+    "results": "case_id varchar, model varchar, attempt bigint, started_at timestamptz, latency_ms double, "
+    "input_tokens bigint, output_tokens bigint, cost_usd double",
     "scores": "case_id varchar, model varchar, attempt bigint",
 }
 _SMALL_BYTES = 1 << 24
@@ -88,9 +89,14 @@ class Settler:
         """Fills the table ``edits``, and gives the number of rows dropped for each part and table that it has."""
         database, source = self.inventory.database, draft.source
         database.connection.execute(f"set variable old_parts = {draft.old_parts}")
-        self._load_keys("cases", dict(enumerate(source.parts)))
+        database.connection.execute("delete from superseded")
+        is_log = (draft.old_parts or draft.loses_rows) and source.header["format"] in inventories.LOG_FORMATS
+        for table in ("cases", "results", "scores") if is_log else ("cases",):
+            self._load_keys(table, dict(enumerate(source.parts)))
+        if is_log:
+            database.run("snapshot_superseded", origin=source.origin, format=source.header["format"])
         found = database.run("snapshot_clashes", merged_from=merged_from, are_attempts=draft.are_attempts).fetchall()
-        if source.header["holds"] != "traces":
+        if not ids_may_repeat(source.header["format"]):
             finding = _ambiguous_id if draft.are_attempts else repeated_id
             repeats = [(None, finding(name, *row)) for row in database.run("snapshot_repeats").fetchall()]
             source.findings = [*(noted for noted in source.findings if noted[1].rule != "duplicate-id"), *repeats]
@@ -111,7 +117,7 @@ class Settler:
                 self.inventory.insert(f"part_{table}", selected, [self.locate(table, part.files[table])])
 
     def _edits(self, number: int, table: str) -> pl.DataFrame:
-        query = "select row, new_case_id, new_attempt, is_dropped from edits where part = ? and table_name = ?"
+        query = "select * exclude (part, table_name) from edits where part = ? and table_name = ?"
         return pl.DataFrame(self.inventory.database.connection.sql(query, params=[number, table]))
 
 

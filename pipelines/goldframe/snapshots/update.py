@@ -74,14 +74,15 @@ class _Run:
             self.inventory.recall(self.folder, self.old)
         for number, found in enumerate(listings.values()):
             self.inventory.add(number, found or ())
-        self.inventory.compare()
+        self.inventory.compare(prune)
         resumed = self.inventory.resume(self.staging)
         receipts = self._write_batches(resumed)
         counts = self.inventory.update(prune)
         self._refuse_empty_sources(receipts)
-        self._refuse_other_redaction(counts["kept"] + counts["stale"])
         copied = [name for name, found in listings.items() if found is None]
         sources = [*self._settled(receipts), *self._copies(copied, prune)]
+        kept = self.inventory.kept()
+        self._refuse_other_redaction(kept + counts["stale"])
         refuse_repeated_names(source.header["source"] for source in sources)
         self._report(receipts, sources)
         for source in sources:  # A record that could not be read was not redacted either.
@@ -94,7 +95,7 @@ class _Run:
             "new": counts["read"] - counts["changed"],
             "changed": counts["changed"],
             "unchanged": counts["files"] - counts["read"] - counts["broken"],
-            "kept": counts["kept"],
+            "kept": kept,
             "pruned": counts["pruned"],
             "rejected": counts["broken"],
             "resumed": len(resumed),
@@ -142,7 +143,7 @@ class _Run:
                 "redacted otherwise. Give the same --redact and --no-redact as before, or --prune to drop them."
             )
 
-    def _settled(self, receipts: list[Receipt]) -> Iterator[Source]:
+    def _settled(self, receipts: list[Receipt]) -> list[Source]:
         """The sources that files make: in the order of a load, unless the files of one are gone."""
         drafts, origins = self._drafts(receipts), self.inventory.origins()
         keys = [key for key in drafts if key in origins]
@@ -150,9 +151,12 @@ class _Run:
             keys.sort(key=lambda key: (origins[key].named_by, drafts[key].source.kind == "file", key))
         pools = Counter(origin for origin, _ in keys)
         settler = Settler(self.inventory, self.workers, self.staging, self._locate)
-        for origin, format in keys:
-            drafts[origin, format].source.hash = origins[origin, format].hash
-            yield settler.settle(drafts[origin, format], pool_name(origin, format, pools[origin]))
+        sources = [settler.settle(drafts[key], pool_name(*key, pools[key[0]])) for key in keys]
+        origins = self.inventory.origins()  # Settling forgets the files whose traces were all read again.
+        sources = [source for source in sources if _key(source) in origins]
+        for source in sources:
+            source.hash = origins[_key(source)].hash
+        return sources
 
     def _drafts(self, receipts: list[Receipt]) -> dict[tuple[str, str], Draft]:
         losing = self.inventory.losing_rows()

@@ -16,7 +16,7 @@ attempts as (
 ),
 
 changes as (
-    select 'cases' as table_name, part, row, case_id, new_case_id, is_dropped from clashes
+    select 'cases' as table_name, part, row, case_id, new_case_id, new_file, is_dropped from clashes
     union all by name
     select 'expected' as table_name, part, row, case_id, new_case_id, new_case_id is null or repeat > 1 as is_dropped
     from expectations
@@ -28,8 +28,8 @@ changes as (
     from part_scores as s join attempts using (part, case_id, model, attempt)
 )
 
-select table_name, part, row, new_case_id, new_attempt, is_dropped
+select table_name, part, row, new_case_id, new_attempt, new_file, is_dropped
 from changes
-where is_dropped or new_case_id <> case_id or new_attempt <> attempt;
+where is_dropped or new_case_id <> case_id or new_attempt <> attempt or new_file is not null;
 
 select part, table_name, count(*) filter (is_dropped) from edits group by all order by all;

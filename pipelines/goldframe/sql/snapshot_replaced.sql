@@ -8,7 +8,16 @@ select path, origin, format, case when path in (from moved) then 'moved' else 'p
 from gone
 where $prune or origin is null or path in (from moved);
 
+-- The earlier version of a log counts as a file that is gone, under a name of its own.
+create table earlier as
+select path, path || '@' || hash[6:21] as new_path, hash, origin, format, options
+from known semi join replaced using (path)
+where not $prune
+    and format in (select unnest($log_formats::varchar[]))
+    and (hash not in (select hash from fresh) or (options = $options and origin in (select origin from fresh)));
+
 delete from known where path in (select path from replaced);
+insert into known select new_path, hash, origin, format, options from earlier;
 insert into known select path, hash, origin, format, $options from fresh;
 
 select
@@ -16,6 +25,5 @@ select
     (select count(*) from fresh) as read,
     (select count(*) from opened where state = 'broken') as broken,
     (select count(*) from replaced where cause = 'changed') as changed,
-    (select count(*) from gone anti join replaced using (path)) as kept,
     (select count(*) from known semi join (from opened where state = 'broken') using (path)) as stale,
     (select count(*) from replaced where cause = 'pruned' and origin is not null) as pruned;

@@ -11,6 +11,9 @@ create table known (path varchar, hash varchar, origin varchar, format varchar, 
 create table marks (mark ubigint);
 create macro mark(path, stamp, content) as hash(path || '/' || stamp || content);
 
+-- The cases of the source being settled that a later reading of the same trace replaces.
+create table superseded (part integer, row bigint);
+
 -- The files that this run's batches opened. `state` is read, same or broken.
 create table opened (
     batch integer, path varchar, stamp varchar, hash varchar, state varchar, origin varchar, format varchar
