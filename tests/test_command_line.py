@@ -28,7 +28,7 @@ def imported(*arguments):
 
 
 def test_light_commands_import_nothing_heavy():
-    heavy = {"polars", "pandera", "duckdb", "numpy", "pyarrow", "httpx"}
+    heavy = {"polars", "pandera", "duckdb", "numpy", "pandas", "pyarrow", "httpx"}
     assert imported("--help") & heavy == imported("dataset", "create", "-n", "d") & heavy == set()
     assert imported("dataset", "stats", DATA / "reports/baseline.json") & heavy == {"polars", "pandera", "duckdb"}
 

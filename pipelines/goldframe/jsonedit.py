@@ -1,8 +1,9 @@
 """Edits a JSON text, keeping every byte that an edit has no reason to change."""
 
+import codecs
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
 
@@ -24,17 +25,15 @@ class Span(NamedTuple):
 
 
 class JsonEdit:
-    """Collects edits to valid JSON. New values follow the layout of their neighbours."""
+    """Collects edits to a whole file of valid JSON. New values follow the layout of their neighbours."""
 
     def __init__(self, data: Buffer) -> None:
         self._data = memoryview(data)
-        text = bytes(data)
-        for found, stand_in in _STAND_INS:
-            text = text.replace(found, stand_in)
-        self._text = text
+        # A mapped file can be searched as it lies.
+        text = self._text = cast(bytes, self._data.obj)
         self._splices: list[tuple[int, int, bytes]] = []
         self._additions: dict[Span, list[tuple[str | None, Any]]] = {}
-        self.root = Span(self._skip(_SPACE, 3 if text.startswith(b"\xef\xbb\xbf") else 0), self._trimmed(len(text)))
+        self.root = Span(self._skip(_SPACE, 3 if text[:3] == codecs.BOM_UTF8 else 0), self._trimmed(len(text)))
         first = _INDENT.search(text, 0, 1 << 16)
         self._unit = first[1] if first else b"  "
         self._newline = b"\r\n" if b"\r\n" in text[: 1 << 16] else b"\n"
@@ -126,7 +125,15 @@ class JsonEdit:
         return spans
 
     def _decode(self, span: Span, type: Any) -> Any:
-        return jsontext.decode(memoryview(self._text)[span.start : span.end], _NAME, type)
+        try:
+            return msgspec.json.decode(
+                memoryview(self._text)[span.start : span.end], type=type, dec_hook=jsontext.construct
+            )
+        except msgspec.DecodeError:
+            self._text = self._text[:]
+            for found, stand_in in _STAND_INS:
+                self._text = self._text.replace(found, stand_in)
+            return jsontext.decode(memoryview(self._text)[span.start : span.end], _NAME, type)
 
     def _skip(self, pattern: re.Pattern[bytes], position: int) -> int:
         found = pattern.match(self._text, position)

@@ -49,11 +49,11 @@ def decode(data: Buffer | str, name: str, type: Any = Any) -> Any:
     data = data.encode(errors="replace") if isinstance(data, str) else data
     try:
         try:
-            return msgspec.json.decode(data, type=type, dec_hook=_construct)
+            return msgspec.json.decode(data, type=type, dec_hook=construct)
         except msgspec.ValidationError:
             raise
         except msgspec.DecodeError:
-            return msgspec.json.decode(_standardised(data, name), type=type, dec_hook=_construct)
+            return msgspec.json.decode(_standardised(data, name), type=type, dec_hook=construct)
     except msgspec.ValidationError as error:
         raise SourceError(f"{name}: {_from_one(str(error))}.") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -120,7 +120,8 @@ def _whole_character(found: re.Match[bytes]) -> bytes:
     return rb"\ufffd" if found[1] else found[0]
 
 
-def _construct(kind: Any, value: Any) -> Any:
+def construct(kind: Any, value: Any) -> Any:
+    """The decoder's hook for ``Key``."""
     return kind(value)
 
 

@@ -48,7 +48,7 @@ def main():
     log = harness.made(f"inspect-{SAMPLES}.eval", lambda path: inspect(WRITE_LOG, SAMPLES, path, folder=harness.WORK))
     ours = [harness.BIN / "goldframe", "sql", "--json", QUERY, log]
     variables = [f"{name}={value}" for name, value in environment(harness.WORK).items()]
-    theirs = ["env", *variables, sys.executable, "-c", SAMPLES_DF, log]
+    theirs = ["env", *variables, "PYTHONPATH=", sys.executable, "-c", SAMPLES_DF, log]
     (row,), means = (json.loads(subprocess.check_output(command, cwd=harness.WORK)) for command in (ours, theirs))
     assert abs(row["mean"] - means[row["model"]]) < 1e-12, (row, means)
 

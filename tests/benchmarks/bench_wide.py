@@ -116,7 +116,6 @@ def section(title, found, repeats, interfaces=3):
 
 def main():
     asked = sys.argv[1:] or ["50", "10000", "1000000", "shapes"]
-    WORK.mkdir(parents=True, exist_ok=True)
     for count in map(int, filter(str.isdigit, asked)):
         found = list(jobs(count, shapes.Shape()))
         # A million YAML cases, or calls of a target, take minutes each.

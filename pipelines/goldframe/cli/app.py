@@ -3,8 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
-from functools import cache
+from copy import copy
 from typing import Annotated
 
 import typer
@@ -80,16 +79,24 @@ def _options(
     pass
 
 
-@cache
-def _command() -> Callable[..., object]:
-    return typer.main.get_command(app)
+def _pruned(group: typer.Typer, words: list[str]) -> typer.Typer | None:
+    """The group with only the command that ``words`` name, if it has one. Typer takes a millisecond to build each."""
+    kept = copy(group)
+    kept.registered_commands = [command for command in group.registered_commands if [command.name] == words[:1]]
+    kept.registered_groups = []
+    for member in map(copy, group.registered_groups):
+        is_named = isinstance(member.name, str)
+        if member.typer_instance and (not is_named or [member.name] == words[:1]):
+            member.typer_instance = _pruned(member.typer_instance, words[is_named:])
+            kept.registered_groups += [member] if member.typer_instance else []
+    return kept if kept.registered_commands or kept.registered_groups else None
 
 
-def run(arguments: list[str] | None = None) -> int:
+def run(arguments: list[str]) -> int:
     """Runs one command line and gives its exit code."""
     try:
         with terminal.attached():
-            _command()(arguments, prog_name="goldframe")
+            (_pruned(app, arguments) or app)(arguments, prog_name="goldframe")
     except GoldframeError as error:
         terminal.complain(f"Error: {error}")
         return 2
@@ -104,7 +111,7 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     own_the_process()
     try:
-        code = run()
+        code = run(sys.argv[1:])
     except Exception as error:
         if os.environ.get("GOLDFRAME_TRACEBACK"):
             raise

@@ -160,6 +160,8 @@ class Rows:
 
     def hash_inputs(self) -> None:
         """Hashes the inputs so far. ``assemble`` does the rest, but only in one process."""
+        if not self.need.wants("cases", "case_id"):
+            return
         self._flush("cases")
         self._frames["cases"] = [
             frame.with_columns(input_hashes(frame["input"]))

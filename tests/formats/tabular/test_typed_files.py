@@ -92,7 +92,7 @@ def test_a_cell_too_long_for_a_sheet_is_refused(cli):
 def test_a_missing_extra_gives_the_command_that_installs_it(cli, monkeypatch):
     source = workbook(Cases=[["prompt"], ["a"]])
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    assert "pip install 'goldframe[xlsx]'" in cli("dataset stats", source).err
+    assert 'pip install ".[xlsx]"' in cli("dataset stats", source).err
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused():

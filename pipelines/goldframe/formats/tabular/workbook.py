@@ -77,7 +77,7 @@ def _extra(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise UsageError("Excel workbooks need an extra. Run: pip install 'goldframe[xlsx]'") from None
+        raise UsageError('Excel workbooks need an extra. In a clone of goldframe, run: pip install ".[xlsx]"') from None
 
 
 def _has_sheets(document: Document) -> bool:
