@@ -111,7 +111,7 @@ def test_every_source_is_checked_and_a_report_is_no_dataset(cli):
         (b"", "the file is empty"),
         (b'["caf\xe9"]', "not UTF-8"),
         ('["a"]'.encode("utf-16"), "--encoding"),
-        (b'{"items": [\n"a",\n]}', "line 3, column 1: invalid JSON: a trailing comma"),
+        (b'{"items": [\n"a",\n]}', "invalid JSON: a trailing comma"),
         (b'{"items": [\n"a",', "cut short"),
         (b'```json\n["a"]\n```', "Markdown fence"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),

@@ -1,8 +1,8 @@
 """``dataset diff``."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Unpack
 
 from goldframe import files, jsontext
@@ -38,7 +38,7 @@ class Change:
             return f"{self.field}: null on one side, and absent on the other"
         texts = ["(none)" if value is None else jsontext.text(value) for value in (self.old, self.new)]
         # Long values are shown from just before their first difference.
-        alike = len(os.path.commonprefix(texts))  # noqa: RUF071
+        alike = _shared_length(texts)
         old, new = (shortened(f"...{text[alike - 20 :]}" if alike > 40 else text, 60) for text in texts)
         return f"{self.field}: {old} -> {new}"
 
@@ -140,7 +140,13 @@ def _labels(before: Tables, after: Tables) -> list[str]:
     sides = [[header.source for header in tables.headers] for tables in (before, after)]
     if set(sides[0]) & set(sides[1]):
         return [*sides[0], *sides[1]]
-    return [path[os.path.commonprefix(paths).rfind("/") + 1 :] for paths in sides for path in paths]  # noqa: RUF071
+    starts = [paths[0].rfind("/", 0, _shared_length(paths)) + 1 for paths in sides]
+    return [path[start:] for paths, start in zip(sides, starts, strict=True) for path in paths]
+
+
+def _shared_length(texts: list[str]) -> int:
+    """How many first characters the texts have in common."""
+    return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
 
 
 def _entry(case: dict[str, Any], changes: Sequence[Change] = ()) -> Entry:

@@ -165,7 +165,7 @@ def _time(value: int | float | str | None) -> datetime | None:
 
 def _hex(id: str) -> str:
     """An id as tracing tools show it. Protobuf's own JSON writes base64 where OTLP asks for hex."""
-    return base64.urlsafe_b64decode(id).hex() if _BASE64_ID.fullmatch(id) else id.lower()
+    return base64.b64decode(id.replace("-", "+").replace("_", "/")).hex() if _BASE64_ID.fullmatch(id) else id.lower()
 
 
 FORMAT = Format("otlp", "OpenTelemetry spans", "traces", (".json", ".jsonl"), _recognises, _read, pooled=True)
