@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+import msgspec
+
 from goldframe import files
 from goldframe.datasets.harvest import Harvest, LeftOut, Wishes, harvest
 from goldframe.errors import UsageError
@@ -82,7 +84,7 @@ def _document(taken: Harvest, name: str | None, to: str) -> dict[str, Any]:
         **({"created_at": first.created_at} if first.created_at else {}),
         **taken.provenance(),
         "content_hash": files.SEAL,
-        container: list(taken.items.values()),
+        container: msgspec.Raw(b"[%b]" % b",".join(taken.items.values())),
         **({"pipeline": kind.name} if kind.is_image else {}),
         **({} if taken.calibration is None else {"calibration": taken.calibration}),
     }

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from goldframe import jsontext
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.formats.evaly.kinds import KINDS, Kind
@@ -55,7 +53,7 @@ class Harvest:
     wishes: Wishes
     kind: Kind
     model: str
-    items: dict[int, msgspec.Raw]  # JSON, by position.
+    items: dict[int, bytes]  # JSON, by position.
     left_out: LeftOut
     calibration: dict[str, Any] | None
 
@@ -116,9 +114,9 @@ def harvest(reports: Sources, wishes: Wishes, reading: Reading, onto: Tables | N
     return Harvest(tables.headers, wishes, kind, model, items, left_out, calibration)
 
 
-def _items(rows: list[tuple[int, bytes | None, bytes | None]], kind: Kind) -> dict[int, msgspec.Raw]:
+def _items(rows: list[tuple[int, bytes | None, bytes | None]], kind: Kind) -> dict[int, bytes]:
     built = (item_of(case, kind) for case in decoded_cases((case,) for _, _, case in rows if case))
-    return {position: msgspec.Raw(item or jsontext.encode(next(built))) for position, item, _ in rows}
+    return {position: item or jsontext.encode(next(built)) for position, item, _ in rows}
 
 
 def _need(reports: Sources, wishes: Wishes) -> Need:

@@ -85,7 +85,7 @@ def _accepting(old: Any, taken: Harvest) -> Any:
 def _items(old: list[Any], taken: Harvest) -> list[Any]:
     items = list(old)
     for position, text in taken.items.items():
-        new = jsontext.decode(memoryview(text), "An item")
+        new = jsontext.decode(text, "An item")
         if position > len(old):
             items.append(new)
             continue

@@ -1,4 +1,7 @@
 -- Fills `marks`, a row per case and dimension, and `standings`, a row per scored case. Counts the cases left out.
+-- DuckDB does not know a frame's size, and would build on the large side. From here on, each join has it on the left.
+set disabled_optimizers = 'join_order,build_side_probe_side';
+
 create table if not exists selected (source varchar, case_id varchar);
 
 -- The reports as one, in which a case is known by its turn and each report adds attempts.
