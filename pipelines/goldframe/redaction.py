@@ -87,7 +87,7 @@ class Redactor:
         """The indexes of the JSON texts that ``redact`` could change: the quick way through many small values."""
         if self._patterns or not self._is_on:
             return range(len(texts) if self._is_on else 0)
-        return texts.str.to_lowercase().str.contains_any(list(_HINTS)).arg_true().to_list()
+        return texts.str.contains_any(list(_HINTS), ascii_case_insensitive=True).arg_true().to_list()
 
     def _walk(self, value: Any, path: str, is_secret: bool, paths: list[str], depth: int) -> Any:
         if depth > jsontext.MAX_DEPTH:

@@ -198,10 +198,11 @@ def series(table: str, name: str, values: Any, length: int) -> pl.Series:
     if not isinstance(values, list):
         return series(table, name, [values], 1).new_from_index(0, length)
     if _is_json(table, name):
-        texts: list[Any] = jsontext.encode_lines(values).decode().split("\n")[:-1]
-        if "null" in texts or "null " in texts:
-            texts = [None if text == "null" else text.rstrip() for text in texts]
-        return pl.Series(texts, dtype=dtype)
+        # As bytes, since Python would widen a whole column for one letter beyond ASCII, and Polars narrow it again.
+        texts: list[Any] = jsontext.encode_lines(values).split(b"\n")[:-1]
+        if b"null" in texts or b"null " in texts:
+            texts = [None if text == b"null" else text.rstrip() for text in texts]
+        return pl.Series(texts, dtype=pl.Binary).cast(dtype)
     if dtype == pl.List:
         return _lists(values)
     return pl.Series(values, dtype=dtype)

@@ -22,7 +22,7 @@ def dump(value: Any, target: Target) -> bytes:
 
 def spliced(texts: pl.Series) -> msgspec.Raw:
     """The array of these JSON texts, which ``dump`` takes without parsing them."""
-    return msgspec.Raw(f"[{texts.str.join(',').item()}]")
+    return msgspec.Raw(b"[%b]" % texts.str.join(",").cast(pl.Binary).item())
 
 
 def decoded(texts: pl.Series) -> list[Any]:

@@ -22,7 +22,7 @@ from goldframe.formats.tabular.layout import (
     refuse_missing,
     resolve,
 )
-from goldframe.formats.values import DEFAULT_MODEL, as_name, as_score, only, shown, text_of
+from goldframe.formats.values import DEFAULT_MODEL, as_name, as_score, as_scores, only, shown, text_of
 
 Scores = dict[str, float | None]
 
@@ -208,11 +208,15 @@ class _Reader:
     def _scores(self, group: str) -> list[Scores] | None:
         if not (columns := self.layout.groups[group]):
             return None
-        scores = [
-            [self._score(index, column, value) for index, value in enumerate(self._take(column))]
-            for column in columns.values()
-        ]
+        scores = map(self._column_of_scores, columns.values())
         return [dict(zip(columns, row, strict=True)) for row in zip(*scores, strict=True)]
+
+    def _column_of_scores(self, column: str) -> list[float | None]:
+        values = self._take(column)
+        return [
+            self._score(index, column, values[index]) if score is None else score
+            for index, score in enumerate(as_scores(values))
+        ]
 
     def _score(self, index: int, column: str, value: Any) -> float | None:
         try:
