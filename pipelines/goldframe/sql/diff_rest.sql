@@ -10,7 +10,7 @@ with means as (
     group by all
 )
 
-select source, case_id, in_order(list({turn: key, key: key, value: value}))::varchar as scores
+select source, case_id, in_order(key, value, key) as scores
 from means
 where value is not null
 group by all;

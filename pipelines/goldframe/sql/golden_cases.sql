@@ -1,8 +1,8 @@
 -- The kept cases. One that an evaly report holds is its own record plus the scores; any other comes as a `Case`.
 with expectations as (
-    select turn, '{' || array_to_string([mark.text for mark in list_sort(list({place: place, text: label || score}))], ',') || '}' as expected
+    select turn, in_order(dimension, score, place) as expected
     from marks semi join (from standings where is_kept) using (turn)
-    join (select place, to_json(dimension) || ':' as label from dimensions) using (place)
+    join dimensions using (place)
     group by turn
 ),
 

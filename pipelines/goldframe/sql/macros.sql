@@ -12,9 +12,9 @@ create macro slices(key, tags, metadata) as
         else [metadata ->> ('/' || replace(replace(key, '~', '~0'), '/', '~1'))]
     end;
 
--- A JSON object from a list of {turn, key, value}. Sorting each short list is far quicker than an ordered aggregate.
-create macro in_order(entries) as
-    to_json(map_from_entries([{key: entry.key, value: entry.value} for entry in list_sort(entries)]));
+-- An aggregate: the text of a JSON object. Sorting each short list is quicker than an ordered aggregate.
+create macro in_order(key, value, turn) as
+    '{' || array_to_string(list_select(list(to_json(key) || ':' || to_json(value)), list_grade_up(list(turn))), ',') || '}';
 
 -- A single score stays as it is. A mean of several is cleared of the float error that the order of adding leaves.
 create macro mean_of(x) as case when count(x) = 1 then sum(x) else round(sum(x) / count(x), 10) end;

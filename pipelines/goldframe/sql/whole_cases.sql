@@ -8,7 +8,7 @@ with picked as (
 ),
 
 expectations as (
-    select source, case_id, in_order(list({turn: turn, key: dimension, value: score})) as expected
+    select source, case_id, in_order(dimension, score, turn) as expected
     from (select *, row_number() over () as turn from expected)
     semi join picked using (source, case_id)
     group by all
