@@ -65,7 +65,12 @@ def _cuts(data: Buffer) -> tuple[list[int], str | None]:
     between = re.compile(b"," + (re.escape(first[1]) if b"\n" in first[1] else rb"\s*") + re.escape(first[2]))
     cuts, second = [opened.end() - 1], between.search(data, first.end())
     size = sorted((*_PIECE_BYTES, (second.start() - cuts[0] if second else 0) * _PIECE_ITEMS))[1]
-    while found := second and between.search(data, cuts[-1] + size):
+    # What follows the last cut is parsed twice and on one core, so it is kept short. The rest is shared out evenly.
+    length = len(data) - cuts[0] - min(size, _PIECE_BYTES[0])
+    count = -(-length // (size * workers.CORES)) * workers.CORES if second and length > size else 0
+    for number in range(1, count + 1):
+        if not (found := between.search(data, max(cuts[0] + length * number // count, cuts[-1] + 1))):
+            break
         cuts.append(found.start())
     return cuts if len(cuts) > 1 else [], opened[1].decode() if opened[1] else None
 
