@@ -21,7 +21,6 @@ from goldframe.formats.evaly.items import scores_key
 from goldframe.formats.evaly.kinds import KINDS, POSITIONAL_ID, container_of
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import as_score
-from goldframe.identity import input_hashes
 from goldframe.need import Need
 from goldframe.options import Destination
 from goldframe.outcome import Block, Line, Outcome, counted
@@ -63,7 +62,7 @@ def add_item(
     if re.match(POSITIONAL_ID, name := str(new.get("item_id") or new.get("id"))):
         raise UsageError(f"The id '{name}' is of the kind that evaly makes up from positions. Choose another.")
     with files.locked(path):
-        tables = read_editable(path, Need.of("cases.name", "cases.text", "cases.input"))
+        tables = read_editable(path, Need.of("cases.name", "cases.text"))
         kind = KINDS.get(tables.header.type or "", KINDS["text2img"])
         _overlay(new, "metadata", metadata)
         _overlay(new, scores_key(new, kind), {name: _score(name, value) for name, value in (expected or {}).items()})
@@ -110,9 +109,10 @@ def _checked(item: dict[str, Any], tables: Tables) -> Tables:
 def _refuse_twin(new: Tables, tables: Tables, path: str) -> None:
     name, text, input_hash = new.cases.select("name", "text", "input_hash").row(0)
     if name is None:
-        # Hashing every input would double the time, so only those with this text are hashed.
-        alike = tables.cases.filter(pl.col("text").is_in([normalize("NFC", text), normalize("NFD", text), text]))
-        twins = alike.filter(input_hashes(alike["input"]) == input_hash)
+        # Building and hashing every input would double the time, so that waits for a case with this text.
+        is_alike = pl.col("text").is_in([normalize("NFC", text), normalize("NFD", text), text])
+        if (twins := tables.cases.filter(is_alike)).height:
+            twins = read_editable(path, Need.of("cases.case_id")).cases.filter(input_hash=input_hash)
     else:
         twins = tables.cases.filter(name=name)
     if twins.height:
