@@ -98,25 +98,21 @@ def traces(count, steps):
 
 
 def measure_tree(*command, before=None, repeats=REPEATS):
-    """The quickest run, with the sum of the peak memory of every process that it started."""
-    runs = []
-    for _ in range(repeats):
-        if before:
-            before()
-        peaks, start = {}, time.perf_counter()
-        with subprocess.Popen(list(map(str, command)), cwd=WORK, stdout=subprocess.DEVNULL) as process:
-            root, members, polls = psutil.Process(process.pid), [], 0
-            while process.poll() is None:
-                with suppress(psutil.Error):
-                    members = members if polls % 20 else [root, *root.children(recursive=True)]
-                    for member in members:
-                        peaks[member.pid] = max(peaks.get(member.pid, 0), member.memory_info().rss)
-                polls += 1
-                time.sleep(0.01)
-        if process.returncode:
-            raise RuntimeError(f"{command} exited with {process.returncode}")
-        runs.append(Timing(time.perf_counter() - start, sum(peaks.values()) / 2**20))
-    return min(runs, key=lambda run: run.seconds)
+    """The quickest run, with the sum of the peak memory of every process that it starts.
+
+    Watching takes a core's time from a command that uses them all, so the memory comes from a run of its own.
+    """
+    if before:
+        before()
+    peaks = {}
+    with subprocess.Popen(list(map(str, command)), cwd=WORK, stdout=subprocess.DEVNULL) as process:
+        root = psutil.Process(process.pid)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                for member in (root, *root.children(recursive=True)):
+                    peaks[member.pid] = max(peaks.get(member.pid, 0), member.memory_info().rss)
+            time.sleep(0.01)
+    return Timing(harness.measure(*command, before=before, repeats=repeats).seconds, sum(peaks.values()) / 2**20)
 
 
 def first_snapshot(source, output, **options):
