@@ -148,6 +148,12 @@ def test_add_refuses_a_repeat_unless_it_has_its_own_id(cli):
     assert "item 2 has the same id" in cli("dataset add d.json --prompt b --id again").err
 
 
+def test_add_tells_one_instruction_on_two_images_from_a_repeat(cli):
+    write_json("d.json", [{"image_url": "a.png", "instruction": "blur"}])
+    assert cli("dataset add d.json --image b.png --instruction blur").code == 0
+    assert "item 2 has the same input" in cli("dataset add d.json --image b.png --instruction blur").err
+
+
 @pytest.mark.parametrize(
     "content", [b"42", (DATA / "reports/baseline.json").read_bytes(), b'{"items": null}'], ids=range(3)
 )

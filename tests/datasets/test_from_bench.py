@@ -43,6 +43,13 @@ def test_the_model_is_the_one_asked_for_else_the_winner_else_the_first(cli):
     assert "Did you mean 'best'? Available: first, best" in cli("dataset from-bench r.json -o g.json --model bst").err
 
 
+def test_runs_that_agree_exactly_promise_no_allowance_for_noise(cli):
+    shutil.copy(BASELINE, "copy.json")
+    assert "No noise was measured" in cli("dataset from-bench -o g.json copy.json", BASELINE).out
+    assert goldframe.from_bench([BASELINE, "copy.json"], "g.json").noisy == []
+    assert "overall" in goldframe.from_bench([BASELINE, LATER], "g.json").noisy
+
+
 def test_a_winner_named_inside_other_data_is_not_the_winner(cli):
     report("r.json", {"a": {"p": {"q": 1}}, "b": {"p": {"q": 5}}}, winner="b", metadata={"winner": "a"})
     cli("dataset from-bench r.json -o g.json")

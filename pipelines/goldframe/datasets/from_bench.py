@@ -1,7 +1,7 @@
 """``dataset from-bench``."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, Unpack
@@ -21,19 +21,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Golden(Outcome):
+    """``noisy`` names the dimensions in which the runs of a calibrated set differ."""
+
     path: str
     items: int
     model: str
     left_out: LeftOut
     calibrated: bool
+    noisy: Sequence[str]
 
     def describe(self) -> Iterator[Block]:
         yield Line(f"Created dataset with {counted(self.items, 'item')}: {self.path}", "good")
         yield Line(f"Source model: {self.model}")
         if str(self.left_out):
             yield Line(f"Left out: {self.left_out}", "warning")
-        if self.calibrated:
+        if self.noisy:
             yield Line("Calibrated: the expected scores are means, and `check` will allow for the runs' noise.")
+        elif self.calibrated:
+            yield Line("No noise was measured between the runs, so `check` will use the floor rule.", "warning")
 
 
 def from_bench(
@@ -67,7 +72,8 @@ def from_bench(
     taken = harvest(reports, wishes, reading)
     data = files.sealed(dump(_document(taken, name, to), path))
     files.write_output(path, data, force=force, inputs=[report.source for report in taken.reports])
-    return Golden(path, len(taken.items), taken.model, taken.left_out, taken.calibration is not None)
+    noisy = list(taken.calibration["dimensions"]) if taken.calibration else []
+    return Golden(path, len(taken.items), taken.model, taken.left_out, taken.calibration is not None, noisy)
 
 
 def _document(taken: Harvest, name: str | None, to: str) -> dict[str, Any]:
