@@ -28,6 +28,7 @@ function_of(sys.argv[1])(**json.loads(sys.argv[2]))
 ARGUMENTS = {"path", "source", "sources", "reports", "old", "new", "a", "b", "golden", "report", "baseline"}
 ARGUMENTS |= {"candidate", "query", "workflow"}
 OUT = WORK / "wide"
+SLOW = ("workflow dataset migrate", "bench")  # A million synced files, or calls, take many minutes.
 
 
 def jobs(count, shape):
@@ -117,11 +118,12 @@ def section(title, found, repeats, interfaces=3):
 def main():
     asked = sys.argv[1:] or ["50", "10000", "1000000", "shapes"]
     for count in map(int, filter(str.isdigit, asked)):
-        found = list(jobs(count, shapes.Shape()))
-        # A million YAML cases, or calls of a target, take minutes each.
-        found += workflow_jobs(count) if count <= 10_000 else ()
+        found = [*jobs(count, shapes.Shape()), *workflow_jobs(count)]
         found += [("dataset create", [], {"name": "new"}), ("formats", [], {})] if count == 50 else ()
-        section(f"{count:,} cases, in seconds", found, repeats=2 if count == 50 else 1)
+        slow = [job for job in found if count > 10_000 and job[0] in SLOW]
+        section(f"{count:,} cases, in seconds", [job for job in found if job not in slow], 2 if count == 50 else 1)
+        if slow:
+            section(f"{count:,} cases, once, in seconds", slow, repeats=1, interfaces=1)
     for shape in shapes.SHAPES if "shapes" in asked else ():
         found = [job for job in jobs(10_000, shape) if shape.dimensions > 3 or "report-" in job[1][-1]]
         section(f"10,000 cases with {shape.name}, in seconds", found, repeats=1, interfaces=1)

@@ -38,6 +38,15 @@ const yaml = require(process.argv[1]), fs = require('fs/promises'), folder = pro
   console.log(JSON.stringify(rows, null, 2));
 })();
 """
+SYNCED_FILES = """
+import os, sys
+for number in range(int(sys.argv[1])):
+    with open("temporary", "wb") as file:
+        file.write(b"x" * 2000)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace("temporary", f"{number}.yml")
+"""
 REDACT = """
 import sys
 from goldframe.redaction import redactor
@@ -85,6 +94,19 @@ def downloads():
         )
 
 
+def migration(project):
+    """Times `migrate`, and a loop that only writes as many files safely."""
+    copy = harness.WORK / "migrated"
+
+    def restore():
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(project, copy)
+
+    options = {"before": restore, "cwd": copy, "repeats": 1}
+    migrated = harness.goldframe("workflow", "dataset", "migrate", "blog", "--shape", "single", **options)
+    return migrated, harness.python(SYNCED_FILES, CASES, **options)
+
+
 def slow_calls():
     """Times `bench` on 200 calls of 50 ms: 16 at a time, and one at a time."""
     dataset = harness.made("calls.json", lambda path: path.write_text(json.dumps([f"p{n}" for n in range(200)])))
@@ -106,6 +128,8 @@ def main():
     tested = harness.goldframe("workflow", "test", "blog", "--cached", "--json", cwd=project)
     loaded = harness.python(f"import goldframe; goldframe.load({DATASETS!r})", cwd=project)
     row("`test --cached`, 3 SQL evaluators", tested, "`goldframe.load`", loaded, "0.67x")
+    migrated, synced = migration(project)
+    row(f"`migrate`, {CASES:,} files", migrated, "writing and syncing as many", synced)
     together, in_turn = downloads()
     row("200 downloads at 50 ms", together, "one at a time", in_turn, "8x")
     together, in_turn = slow_calls()
