@@ -2,8 +2,8 @@
 
 import inspect
 
-from goldframe import jsontext
 from goldframe.formats.evaly import schema
+from goldframe.io import jsontext
 from goldframe.pipeline import steps
 from support import ROOT, commands
 

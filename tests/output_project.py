@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from goldframe import yamltext
+from goldframe.io import yamltext
 from support import write_json
 
 BLOG = Path("src/workflows/blog")

@@ -3,10 +3,10 @@
 from typing import Any, Unpack
 
 from goldframe.errors import SourceError
-from goldframe.need import EVERYTHING
-from goldframe.options import Reading, Sources, listed
-from goldframe.outcome import shortened
-from goldframe.sources import read
+from goldframe.io.text import shortened
+from goldframe.loading.sources import read
+from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.projection import EVERYTHING
 
 
 def each_case(sources: Sources, *, where: str | None = None, **reading: Unpack[Reading]) -> Any:

@@ -11,10 +11,10 @@ import harness
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from goldframe import yamltext
 from goldframe.formats.output.case_file import cached_output
+from goldframe.io import yamltext
+from operations.running.output_server import serving
 from output_project import trace
-from running.output_server import serving
 
 CASES = int(os.environ.get("BENCH_CASES", "10000"))
 DATASETS = "src/workflows/blog/tests/datasets"

@@ -16,8 +16,15 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness import table
 
-from verdicts.synthetic import Setting
-from verdicts.trials import CASE_DROP, FLOOR_TOLERANCE, SUITE_DROP, compare_unchanged, on_frames, through_files
+from operations.verdicts.synthetic import Setting
+from operations.verdicts.trials import (
+    CASE_DROP,
+    FLOOR_TOLERANCE,
+    SUITE_DROP,
+    compare_unchanged,
+    on_frames,
+    through_files,
+)
 
 SETTINGS = {
     "standard": Setting(),

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import goldframe
 from goldframe.cli.app import run
-from goldframe.startup import own_the_process
+from goldframe.io.startup import own_the_process
 
 CHANGES = {"os.rename", "os.remove", "os.link", "os.mkdir", "os.rmdir", "os.chmod", "ctypes.call_function"}
 VARYING = re.compile(rb'\d{4}-\d\d-\d\dT[\d:.]+|(?<=TimeMs: )[\d.]+|(?<=_ms": )[\d.]+|(?<=seconds": )[\d.]+|xxh3:\w+')
@@ -118,7 +118,7 @@ def trials(base, lines):
 if __name__ == "__main__":
     sys.dont_write_bytecode = True
     own_the_process()
-    for module in ("goldframe.batches", "filelock"):
+    for module in ("goldframe.loading.batches", "filelock"):
         importlib.import_module(module)
     for name in goldframe.__all__:
         getattr(goldframe, name)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 
-from goldframe import yamltext
+from goldframe.io import yamltext
 from output_project import folder_text, trace, write_cases, write_trace
 from yaml_values import SCALARS, TEXTS, values
 

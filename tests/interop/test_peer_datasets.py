@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import goldframe
-from interchange.reading import cases_of, lines, saved
+from operations.convert.reading import cases_of, lines, saved
 
 QUIET = {"OTEL_SDK_DISABLED": "true", "LOGFIRE_SEND_TO_LOGFIRE": "false", "HF_HUB_OFFLINE": "1", "DO_NOT_TRACK": "1"}
 MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "no"}]

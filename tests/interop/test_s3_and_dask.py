@@ -15,8 +15,8 @@ import pytest
 from distributed import Client
 
 import goldframe
-from goldframe.snapshots import commit, inventory
-from snapshots.samples import content, ids, rows_of, trace_text, traces, write
+from goldframe.writing.snapshot import commit, inventory
+from operations.snapshot.samples import content, ids, rows_of, trace_text, traces, write
 from support import GOLDFRAME, report
 
 KEYS = 1100
@@ -194,7 +194,7 @@ def test_a_cluster_writes_to_s3_the_tables_of_a_local_run_though_a_worker_is_kil
         yield advance
 
     with monkeypatch.context() as patch:
-        patch.setattr("goldframe.progress.track", killing_after_three_batches)
+        patch.setattr("goldframe.io.progress.track", killing_after_three_batches)
         goldframe.snapshot("s3://logs/support", "s3://out/by-dask", scheduler=address)
     assert workers[0].wait(10) == -signal.SIGKILL
     assert rows_of("s3://out/by-dask") == local_run()

@@ -6,7 +6,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW
 
 import goldframe
-from verdicts.synthetic import write_scores
+from operations.verdicts.synthetic import write_scores
 
 
 @pytest.mark.parametrize("seed", range(5))

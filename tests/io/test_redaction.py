@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 
 from goldframe import UsageError
-from goldframe.redaction import MARK, redactor, unfilled
+from goldframe.io.redaction import MARK, redactor, unfilled
 from yaml_values import values
 
 redact = redactor({}).redact

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from goldframe import GoldframeError
-from goldframe.workers import Workers
+from goldframe.io.workers import Workers
 
 SCRIPT = """
 import logging, os, pathlib, time

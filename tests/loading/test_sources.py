@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import goldframe
-from goldframe import sources
 from goldframe.formats import registry
-from snapshots.samples import ids, rows_of, traces, write
+from goldframe.loading import sources
+from operations.snapshot.samples import ids, rows_of, traces, write
 from support import write_json
 
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import goldframe
-from goldframe.batches import Reader
+from goldframe.loading.batches import Reader
 from goldframe.pipeline.steps import FUNCTIONS, json_schema, options_of
 from support import DATA, GOLDFRAME, ROOT, commands, read_json, report, write_json
 

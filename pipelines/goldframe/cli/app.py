@@ -9,20 +9,9 @@ from typing import Annotated
 import typer
 
 import goldframe
-from goldframe.cli import (
-    curation,
-    dataset,
-    interchange,
-    pipeline,
-    running,
-    snapshot,
-    tables,
-    terminal,
-    verdicts,
-    workflow,
-)
+from goldframe.cli import convert, curation, dataset, pipeline, query, running, snapshot, terminal, verdicts, workflow
 from goldframe.errors import GoldframeError
-from goldframe.startup import own_the_process
+from goldframe.io.startup import own_the_process
 
 
 def _group(summary: str, *members: typer.Typer) -> typer.Typer:
@@ -43,9 +32,9 @@ app = _group(
     "Example: goldframe dataset from-bench report.json --min-score 4 -o golden.json",
     verdicts.app,
     running.bench_app,
-    tables.app,
+    query.app,
     snapshot.app,
-    interchange.app,
+    convert.app,
     pipeline.app,
 )
 app.add_typer(

@@ -12,7 +12,7 @@ import typer
 
 from goldframe.cli import terminal
 from goldframe.errors import UsageError
-from goldframe.outcome import Outcome
+from goldframe.model.outcome import Outcome
 
 Force = Annotated[bool, typer.Option("--force", help="Replace the output even if it was edited.")]
 Where = Annotated[str | None, typer.Option(metavar="SQL", help="Keep only the cases that meet this condition.")]
@@ -74,7 +74,7 @@ def pairs(entries: list[str] | None, option: str, separator: str = "=") -> dict[
 def finish(outcome: Outcome, as_json: bool) -> None:
     try:
         if as_json:
-            from goldframe import jsontext
+            from goldframe.io import jsontext
 
             sys.stdout.write(jsontext.pretty(outcome.to_json()).decode())
         else:

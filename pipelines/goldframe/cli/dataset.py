@@ -6,7 +6,7 @@ import typer
 
 import goldframe
 from goldframe.cli.command import Force, SourceArgument, SourcesArgument, Where, command, pairs
-from goldframe.outcome import Outcome
+from goldframe.model.outcome import Outcome
 
 app = typer.Typer()
 
@@ -56,7 +56,7 @@ def add(
     tag: Annotated[list[str] | None, typer.Option(help="A tag. Repeatable.")] = None,
 ) -> Outcome:
     """Check an item and append it to a dataset."""
-    from goldframe import jsontext
+    from goldframe.io import jsontext
 
     return goldframe.add_item(
         path,

@@ -7,7 +7,8 @@ from itertools import zip_longest
 from rich.box import ROUNDED
 from rich.cells import cell_len, chop_cells
 
-from goldframe.outcome import Grid, printable
+from goldframe.io.text import printable
+from goldframe.model.outcome import Grid
 
 _NARROWEST = 4
 

@@ -6,7 +6,7 @@ import typer
 
 import goldframe
 from goldframe.cli.command import command, pairs
-from goldframe.outcome import Outcome
+from goldframe.model.outcome import Outcome
 
 app = typer.Typer()
 

@@ -8,8 +8,8 @@ import typer
 import goldframe
 from goldframe.cli.command import Force, command
 from goldframe.cli.report_options import Html, Junit, Markdown
-from goldframe.options import Reading
-from goldframe.outcome import Outcome
+from goldframe.model.options import Reading
+from goldframe.model.outcome import Outcome
 
 bench_app = typer.Typer()
 test_app = typer.Typer()

@@ -11,8 +11,9 @@ from contextlib import contextmanager
 
 import typer
 
-from goldframe import progress
-from goldframe.outcome import Block, Grid, Line, printable
+from goldframe.io import progress
+from goldframe.io.text import printable
+from goldframe.model.outcome import Block, Grid, Line
 
 _COLOURS = {"good": "green", "warning": "yellow", "bad": "red"}
 _PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}

@@ -7,7 +7,7 @@ import typer
 import goldframe
 from goldframe.cli.command import command
 from goldframe.cli.report_options import Html, Junit, Markdown
-from goldframe.outcome import Outcome
+from goldframe.model.outcome import Outcome
 
 app = typer.Typer()
 

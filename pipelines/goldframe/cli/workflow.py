@@ -7,7 +7,7 @@ import typer
 import goldframe
 from goldframe.cli.command import command as register
 from goldframe.cli.running import Catalog, Command, Concurrency, Project, Target, Timeout
-from goldframe.outcome import Outcome
+from goldframe.model.outcome import Outcome
 
 app = typer.Typer()
 

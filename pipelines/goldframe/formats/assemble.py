@@ -5,10 +5,10 @@ from pathlib import PurePath
 
 import polars as pl
 
-from goldframe.findings import Finding
 from goldframe.formats.base import Format
 from goldframe.formats.rows import Rows, dtypes, series
-from goldframe.identity import input_hashes
+from goldframe.model.findings import Finding
+from goldframe.model.identity import input_hashes
 from goldframe.schemas import MODELS
 
 Frames = dict[str, pl.DataFrame]
@@ -28,7 +28,7 @@ def checked(sources: Sequence[Frames]) -> Frames:
 def unchecked(source: str, format: Format, rows: Rows) -> Frames:
     """Repeated ids are added to ``rows.findings``."""
     cases = rows.frame("cases")
-    if rows.need.wants("cases", "case_id"):
+    if rows.projection.wants("cases", "case_id"):
         cases = _identified(cases, source, format, rows)
     else:
         position = pl.col("position").cast(pl.String)

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import polars as pl
 
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
+from goldframe.model.case import Case
 
 
 @dataclass(frozen=True)

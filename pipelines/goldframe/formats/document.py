@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from goldframe import files, jsontext
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
+from goldframe.io import files, jsontext
+from goldframe.io.files import Buffer
 
 Syntax = Literal["json", "jsonl", "yaml", "other"]
 
@@ -77,7 +77,7 @@ class Document:
     def value(self) -> Any:
         """The whole of a JSON or YAML document."""
         if self.syntax == "yaml":
-            from goldframe import yamltext
+            from goldframe.io import yamltext
 
             return yamltext.load(self.text, self.name)
         return jsontext.decode(self.utf8, self.name)

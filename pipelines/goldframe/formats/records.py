@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
+from goldframe.io import jsontext
 
 BATCH_ROWS = 8192
 Row = dict[str, Any]

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from goldframe import jsontext
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
@@ -17,7 +16,8 @@ from goldframe.formats.runs import inspect_log, langfuse, lm_eval, otlp
 from goldframe.formats.runs import promptfoo as promptfoo_results
 from goldframe.formats.tabular import tables, text
 from goldframe.formats.tabular.layout import parse_map
-from goldframe.options import Reading
+from goldframe.io import jsontext
+from goldframe.model.options import Reading
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from uuid import uuid4
 import msgspec
 import polars as pl
 
-from goldframe import jsontext
-from goldframe.findings import Finding, Severity
 from goldframe.formats.values import DEFAULT_MODEL, column_of, text_of
-from goldframe.identity import input_hashes
-from goldframe.need import EVERYTHING, Need
-from goldframe.options import Reading
+from goldframe.io import jsontext
+from goldframe.model.findings import Finding, Severity
+from goldframe.model.identity import input_hashes
+from goldframe.model.options import Reading
+from goldframe.model.projection import EVERYTHING, Projection
 from goldframe.schemas import MODELS
 
 # In a JSON column None is SQL's null, meaning absent. This is the value null, present.
@@ -47,8 +47,8 @@ class Rows:
     JSON columns take decoded values, or a Series of compact JSON text. Ids are given out later, by ``assemble``.
     """
 
-    def __init__(self, need: Need = EVERYTHING, reading: Reading | None = None) -> None:
-        self.need = need
+    def __init__(self, projection: Projection = EVERYTHING, reading: Reading | None = None) -> None:
+        self.projection = projection
         self.reading: Reading = reading or {}
         self.header: dict[str, Any] = {}  # Columns of `sources`.
         self.findings: list[Finding] = []
@@ -64,7 +64,7 @@ class Rows:
     def case(self, *, input: Any, **columns: Any) -> int:
         """Adds a case and gives its position."""
         self.count += 1
-        if "text" not in columns and self.need.wants("cases", "text"):
+        if "text" not in columns and self.projection.wants("cases", "text"):
             columns["text"] = text_of(input)
         self.add("cases", self.count, input=input, file=self.file, **columns)
         return self.count
@@ -87,11 +87,11 @@ class Rows:
         """Adds rows by columns. A column is a list, a Series, one value for all, or a function that gives one of
         these and is called only if the column is needed."""
         self._flush(table)
-        if not len(position) or not (table == "cases" or self.need.wants(table)):
+        if not len(position) or not (table == "cases" or self.projection.wants(table)):
             return
         frame = {"position": pl.Series(position, dtype=pl.Int64)}
         for name, values in columns.items():
-            if name in _ALWAYS or self.need.wants(table, name):
+            if name in _ALWAYS or self.projection.wants(table, name):
                 frame[name] = series(table, name, values() if callable(values) else values, len(position))
         self._frames[table].append(pl.DataFrame(frame))
 
@@ -160,7 +160,7 @@ class Rows:
 
     def hash_inputs(self) -> None:
         """Hashes the inputs so far. ``assemble`` does the rest, but only in one process."""
-        if not self.need.wants("cases", "case_id"):
+        if not self.projection.wants("cases", "case_id"):
             return
         self._flush("cases")
         self._frames["cases"] = [

@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from goldframe import jsontext
 from goldframe.formats.base import Target
+from goldframe.io import jsontext
 
 SYNTAXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".yaml": "yaml", ".yml": "yaml"}
 
@@ -14,7 +14,7 @@ SYNTAXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".yaml": "ya
 def dump(value: Any, target: Target) -> bytes:
     syntax = SYNTAXES[target.suffix]
     if syntax == "yaml":
-        from goldframe import yamltext
+        from goldframe.io import yamltext
 
         return yamltext.dump(jsontext.decode(jsontext.encode(value), target.path)).encode()
     return jsontext.encode_lines(value) if syntax == "jsonl" else jsontext.pretty(value)

@@ -8,8 +8,8 @@ from itertools import repeat
 from types import NoneType
 from typing import Any
 
-from goldframe import jsontext
-from goldframe.outcome import shortened
+from goldframe.io import jsontext
+from goldframe.io.text import shortened
 
 # The model of a result whose file names none.
 DEFAULT_MODEL = "default"

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from goldframe.options import StrPath
+from goldframe.io.paths import StrPath
 
 
 @dataclass
-class Ledger:
+class Dependencies:
     """``vouched`` gives the content hash that each output had when the pipeline last wrote it, by real path."""
 
     vouched: Mapping[str, str]
@@ -19,12 +19,12 @@ class Ledger:
     is_repeatable: bool = True
 
 
-_current: ContextVar[Ledger | None] = ContextVar("ledger", default=None)
+_current: ContextVar[Dependencies | None] = ContextVar("dependencies", default=None)
 
 
 @contextmanager
-def keeping(ledger: Ledger) -> Iterator[None]:
-    token = _current.set(ledger)
+def keeping(found: Dependencies) -> Iterator[None]:
+    token = _current.set(found)
     try:
         yield
     finally:
@@ -33,21 +33,21 @@ def keeping(ledger: Ledger) -> Iterator[None]:
 
 def depends_on(path: StrPath) -> None:
     """The result depends on what is at ``path``, a file or folder, or on there being nothing."""
-    if ledger := _current.get():
-        ledger.inputs.setdefault(os.fspath(path), os.path.lexists(path))
+    if found := _current.get():
+        found.inputs.setdefault(os.fspath(path), os.path.lexists(path))
 
 
 def wrote(path: StrPath) -> None:
-    if ledger := _current.get():
-        ledger.outputs.add(os.fspath(path))
+    if found := _current.get():
+        found.outputs.add(os.fspath(path))
 
 
 def unrepeatable() -> None:
     """The result depends on something that no file shows: a target, a server or the time."""
-    if ledger := _current.get():
-        ledger.is_repeatable = False
+    if found := _current.get():
+        found.is_repeatable = False
 
 
 def vouched(path: StrPath) -> str | None:
-    ledger = _current.get()
-    return ledger.vouched.get(os.path.realpath(path)) if ledger else None
+    found = _current.get()
+    return found.vouched.get(os.path.realpath(path)) if found else None

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import xxhash
 
-from goldframe import ledger
 from goldframe.errors import OutputError, SourceError, UsageError
-from goldframe.options import StrPath
+from goldframe.io import dependencies
+from goldframe.io.paths import StrPath
 
 Buffer = bytes | memoryview
 
@@ -28,7 +28,7 @@ _held: set[tuple[int, str]] = set()
 
 def read_bytes(path: StrPath) -> Buffer:
     """A file's content. Large files are mapped, so that only the parts in use take memory."""
-    ledger.depends_on(path)
+    dependencies.depends_on(path)
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than reading a small file
             if os.fstat(file.fileno()).st_size > _MAP_ABOVE:
@@ -121,7 +121,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
             with temporary.open("r+b") as file:
                 os.fsync(file.fileno())
             temporary.replace(target)
-            ledger.wrote(path)
+            dependencies.wrote(path)
         finally:
             temporary.unlink(missing_ok=True)
 
@@ -145,7 +145,7 @@ def check_output(path: StrPath, data: Buffer | None, *, force: bool = False, inp
     if force or not Path(path).is_file():
         return
     old = read_bytes(path)
-    is_known = content_hash(old) in (ledger.vouched(path), None if data is None else content_hash(data))
+    is_known = content_hash(old) in (dependencies.vouched(path), None if data is None else content_hash(data))
     if not is_known and not ((data is None or _is_sealed(data)) and _is_sealed(old)):
         raise OutputError(
             f"{path} already exists, and was edited or not written by this command. "

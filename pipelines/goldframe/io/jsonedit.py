@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, cast
 
 import msgspec
 
-from goldframe import jsontext
-from goldframe.files import Buffer
+from goldframe.io import jsontext
+from goldframe.io.files import Buffer
 
 _NAME = "The file being edited"
 _SPACE = re.compile(rb"[ \t\r\n]*")

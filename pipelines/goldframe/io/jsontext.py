@@ -10,7 +10,7 @@ import jiter
 import msgspec
 
 from goldframe.errors import SourceError
-from goldframe.files import Buffer, as_text
+from goldframe.io.files import Buffer, as_text
 
 log = logging.getLogger(__name__)
 

@@ -2,14 +2,13 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from goldframe import jsontext
 from goldframe.errors import UsageError
-from goldframe.options import Reading
-from goldframe.outcome import counted
+from goldframe.io import jsontext
+from goldframe.io.text import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -133,7 +132,7 @@ class Redactor:
 class Secrets:
     """Redacts what targets and evaluators give, and counts it. Threads may share one."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Mapping[str, Any]) -> None:
         self._redactor = redactor(reading)
         self._paths: list[str] = []
 
@@ -146,7 +145,7 @@ class Secrets:
         announce(source, len(self._paths))
 
 
-def redactor(reading: Reading) -> Redactor:
+def redactor(reading: Mapping[str, Any]) -> Redactor:
     patterns = reading.get("redact") or ()
     return _redactor((patterns,) if isinstance(patterns, str) else tuple(patterns), bool(reading.get("no_redact")))
 

@@ -15,9 +15,9 @@ from typing import Any, TypeVar
 
 import xxhash
 
-from goldframe import files, ledger
 from goldframe.errors import OutputError, SourceError, UsageError
-from goldframe.files import Buffer
+from goldframe.io import dependencies, files
+from goldframe.io.files import Buffer
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -49,7 +49,7 @@ def key(path: str) -> str:
 
 def s3() -> Any:
     """The PyArrow file system for the AWS variables as they are now."""
-    ledger.unrepeatable()
+    dependencies.unrepeatable()
     return _s3(tuple(sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))))
 
 

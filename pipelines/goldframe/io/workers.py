@@ -14,8 +14,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
-from goldframe import ledger, startup
 from goldframe.errors import GoldframeError, TargetError, UsageError
+from goldframe.io import dependencies, startup
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -40,7 +40,7 @@ class _Helper:
 
     def __init__(self) -> None:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "POLARS_MAX_THREADS": "1"}
-        command = [sys.executable, "-P", "-c", "from goldframe.workers import serve; serve()"]
+        command = [sys.executable, "-P", "-c", "from goldframe.io.workers import serve; serve()"]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment, pipesize=1 << 20
@@ -66,7 +66,7 @@ class _Helper:
 class Workers:
     """This process and, for long work, a helper on each other core. What a helper fails to do is done here."""
 
-    def __init__(self, preload: str = "goldframe.batches") -> None:
+    def __init__(self, preload: str = "goldframe.loading.batches") -> None:
         """A helper imports ``preload`` before it takes a task, so that none waits for a helper to start."""
         self._preload = preload
         self._helpers: dict[_Helper, threading.Thread] = {}
@@ -134,7 +134,7 @@ class Cluster(Workers):
 
     def __init__(self, address: str) -> None:
         super().__init__()
-        ledger.unrepeatable()
+        dependencies.unrepeatable()
         try:
             from distributed import Client
         except ImportError:

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePath
 
-from goldframe import storage
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
-from goldframe.findings import Finding
 from goldframe.formats import registry
 from goldframe.formats.assemble import Frames, unchecked
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
-from goldframe.jsontext import MAX_DEPTH
-from goldframe.need import Need
-from goldframe.options import Reading
-from goldframe.redaction import announce
+from goldframe.io import storage
+from goldframe.io.files import Buffer
+from goldframe.io.jsontext import MAX_DEPTH
+from goldframe.io.redaction import announce
+from goldframe.model.findings import Finding
+from goldframe.model.options import Reading
+from goldframe.model.projection import Projection
 
 Drain = Callable[[Format, Rows], None]
 Assembled = tuple[Frames, list[Finding]]
@@ -26,8 +26,8 @@ Assembled = tuple[Frames, list[Finding]]
 class Reader:
     """Reads files one after another. Those of a pooled format go into ``pools``, by the format's name."""
 
-    def __init__(self, source: str, need: Need, reading: Reading) -> None:
-        self.source, self.need, self.reading = source, need, reading
+    def __init__(self, source: str, projection: Projection, reading: Reading) -> None:
+        self.source, self.projection, self.reading = source, projection, reading
         self.pools: dict[str, Rows] = {}
         self._encoding = reading.get("encoding")
         self._last_trace: Format | None = None
@@ -71,11 +71,11 @@ class Reader:
         return None if not is_named and format.companion else format
 
     def _rows(self, format: Format) -> Rows:
-        need = self.need
+        projection = self.projection
         # Repeats are merged by id, and a pool's files may clash by it, whatever the operation asked for.
-        if need.parts is not None and (format.pooled or format.repeats == "attempts"):
-            need = replace(need, parts=need.parts | {"cases.case_id"})
-        return Rows(need, self.reading)
+        if projection.parts is not None and (format.pooled or format.repeats == "attempts"):
+            projection = replace(projection, parts=projection.parts | {"cases.case_id"})
+        return Rows(projection, self.reading)
 
 
 def _is_schema(document: Document) -> bool:
@@ -98,8 +98,8 @@ class Loaded:
     redacted: int = 0
 
 
-def load_batch(source: str, need: Need, reading: Reading, paths: list[str]) -> Loaded:
-    reader = Reader(source, need, reading)
+def load_batch(source: str, projection: Projection, reading: Reading, paths: list[str]) -> Loaded:
+    reader = Reader(source, projection, reading)
     loaded = Loaded(pools=reader.pools)
     for path, data in zip(paths, storage.read_each(paths), strict=True):
         try:

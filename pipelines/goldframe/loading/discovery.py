@@ -9,12 +9,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from goldframe import ledger, storage
 from goldframe.errors import SourceError, UsageError
-from goldframe.options import Sources, listed
-from goldframe.outcome import counted
-from goldframe.snapshots.manifest import is_snapshot
-from goldframe.workers import MANY_FILES
+from goldframe.io import dependencies, storage
+from goldframe.io.text import counted
+from goldframe.io.workers import MANY_FILES
+from goldframe.loading.snapshot.manifest import is_snapshot
+from goldframe.model.options import Sources, listed
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ def walk(
     ``on_many`` is called once the files turn out to be many, so that helpers can start while the listing goes on.
     """
     found = storage.entry(source)
-    ledger.depends_on(source)
+    dependencies.depends_on(source)
     if found and found[1] is not None:
         yield source, found[1], found[2]
         return

@@ -12,16 +12,18 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from goldframe import discovery, files, jsontext, progress
 from goldframe.errors import OutputError, SourceError, UsageError
-from goldframe.findings import Finding
-from goldframe.need import EVERYTHING, Need
-from goldframe.options import Reading, Sources, StrPath, listed
-from goldframe.outcome import counted
-from goldframe.snapshots.manifest import is_snapshot
-from goldframe.snapshots.read import open_snapshot
-from goldframe.tables import Tables
-from goldframe.workers import LARGE_FILE, MANY_FILES, Workers
+from goldframe.io import files, jsontext, progress
+from goldframe.io.paths import StrPath
+from goldframe.io.text import counted
+from goldframe.io.workers import LARGE_FILE, MANY_FILES, Workers
+from goldframe.loading import discovery
+from goldframe.loading.snapshot.manifest import is_snapshot
+from goldframe.loading.snapshot.read import open_snapshot
+from goldframe.model.findings import Finding
+from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.projection import EVERYTHING, Projection
+from goldframe.model.tables import Tables
 
 if TYPE_CHECKING:
     from goldframe.formats.assemble import Frames
@@ -47,9 +49,9 @@ def load(*sources: StrPath, **reading: Unpack[Reading]) -> Tables:
     return read(sources, EVERYTHING, reading)
 
 
-def read(sources: Sources, need: Need, reading: Reading) -> Tables:
+def read(sources: Sources, projection: Projection, reading: Reading) -> Tables:
     """Reads what an operation needs. An unreadable record stops it, unless ``rejects`` names a file for those."""
-    tables = read_leniently(sources, need, reading)
+    tables = read_leniently(sources, projection, reading)
     set_aside([finding for finding in tables.findings if finding.unreadable], sources, reading)
     return tables
 
@@ -67,12 +69,12 @@ def set_aside(unreadable: Sequence[Finding], sources: Sources, reading: Reading)
         raise SourceError(f"{unreadable[0]}{more} Fix the source, or pass --rejects FILE to go on without it.")
 
 
-def read_leniently(sources: Sources, need: Need, reading: Reading) -> Tables:
+def read_leniently(sources: Sources, projection: Projection, reading: Reading) -> Tables:
     """Reads what can be read, and leaves the rest in ``findings``. A file that two sources name is read once."""
     check_options(reading)
     names = discovery.names_of(sources)
     with Workers() as workers:
-        found = list(_read_each(names, need, reading, workers))
+        found = list(_read_each(names, projection, reading, workers))
     loaded: list[Tables] = []
     for is_checked, group in groupby(found, lambda each: isinstance(each, Tables)):
         run: list[Any] = list(group)
@@ -82,7 +84,9 @@ def read_leniently(sources: Sources, need: Need, reading: Reading) -> Tables:
     return tables
 
 
-def _read_each(names: list[str], need: Need, reading: Reading, workers: Workers) -> Iterator[Tables | _Unchecked]:
+def _read_each(
+    names: list[str], projection: Projection, reading: Reading, workers: Workers
+) -> Iterator[Tables | _Unchecked]:
     seen: set[str] = set()
     for source in names:
         if is_snapshot(source):
@@ -91,7 +95,7 @@ def _read_each(names: list[str], need: Need, reading: Reading, workers: Workers)
         found = discovery.walk(source, skipping=rejects_of(reading), on_many=workers.start)
         if new := sorted(file for file in found if file[0] not in seen):
             seen.update(path for path, _, _ in new)
-            yield _read_source(source, new, need, reading, workers)
+            yield _read_source(source, new, projection, reading, workers)
 
 
 def check_options(reading: Reading) -> None:
@@ -130,35 +134,39 @@ def find_files(source: str) -> list[str]:
 
 
 def _read_source(
-    source: str, found: list[discovery.File], need: Need, reading: Reading, workers: Workers
+    source: str, found: list[discovery.File], projection: Projection, reading: Reading, workers: Workers
 ) -> Tables | _Unchecked:
     paths = [path for path, _, _ in found]
     if any(size > LARGE_FILE and path.endswith(".json") for path, size, _ in found):
         workers.start()
     shared, remembered = _remembered.get() or ((), {})
     if os.path.realpath(source) not in shared or Path(source).is_fifo():
-        return _read_files(source, paths, need, reading, workers)
+        return _read_files(source, paths, projection, reading, workers)
     key = (source, tuple(found), repr(sorted((name, value) for name, value in reading.items() if value)))
     if key not in remembered:
         remembered[key] = _checked([_read_files(source, paths, replace(EVERYTHING, checks=True), reading, workers)])
     return remembered[key]
 
 
-def read_files(source: str, paths: Sequence[str], need: Need, reading: Reading) -> Tables:
+def read_files(source: str, paths: Sequence[str], projection: Projection, reading: Reading) -> Tables:
     """Reads the files of one source. Where there are several, one that cannot be read becomes a finding."""
     with Workers() as workers:
         if len(paths) >= MANY_FILES:
             workers.start()
-        return _checked([_read_files(source, list(paths), need, reading, workers)])
+        return _checked([_read_files(source, list(paths), projection, reading, workers)])
 
 
-def _read_files(source: str, paths: list[str], need: Need, reading: Reading, workers: Workers) -> _Unchecked:
-    from goldframe import batches
+def _read_files(
+    source: str, paths: list[str], projection: Projection, reading: Reading, workers: Workers
+) -> _Unchecked:
+    from goldframe.loading import batches
 
     size = min(len(paths) // _BATCHES + 1, _FILES_PER_BATCH)
     shares = [paths[start : start + size] for start in range(0, len(paths), size)]
     with progress.track(f"Reading {source}", len(paths)) as advance:
-        loads = workers.map(partial(batches.load_batch, source, need, reading), shares, lambda done: advance(len(done)))
+        loads = workers.map(
+            partial(batches.load_batch, source, projection, reading), shares, lambda done: advance(len(done))
+        )
     broken = [finding for loaded in loads for finding in loaded.broken]
     assembled = batches.assembled(source, loads)
     if not (assembled or broken):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import xxhash
 
-from goldframe import jsontext
+from goldframe.io import jsontext
 
 if TYPE_CHECKING:
     import polars as pl

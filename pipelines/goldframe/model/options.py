@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Annotated, TypedDict
 
-StrPath = str | os.PathLike[str]
+from goldframe.io.paths import StrPath
 
 # The markers tell a pipeline which of a step's arguments are its inputs and which its outputs.
 Source = Annotated[StrPath, "input"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Need:
+class Projection:
     """A hint: a reader may always give more.
 
     ``parts`` names tables (``"scores"``) or columns (``"cases.text"``); None is everything. Columns left out may
@@ -21,7 +21,7 @@ class Need:
     given_record: frozenset[str] | None = None
 
     @classmethod
-    def of(cls, *parts: str, models: tuple[str, ...] | None = None, winner: bool = False) -> "Need":
+    def of(cls, *parts: str, models: tuple[str, ...] | None = None, winner: bool = False) -> "Projection":
         return cls(frozenset(parts), models, winner)
 
     def wants(self, table: str, column: str | None = None) -> bool:
@@ -34,4 +34,4 @@ class Need:
         return f"{table}.{column}" in self.parts
 
 
-EVERYTHING = Need()
+EVERYTHING = Projection()

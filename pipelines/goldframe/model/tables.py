@@ -6,15 +6,18 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
-from goldframe.findings import Finding
-from goldframe.formats.case import Case
+from goldframe.io import jsontext
+from goldframe.model.case import Case
+from goldframe.model.findings import Finding
 from goldframe.sql.database import JSON_COLUMNS, Database, Parts, Stored
+from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import select_cases
 
 if TYPE_CHECKING:
     import polars as pl
+
+_sql = sql_beside(__file__)
 
 NAMES = tuple(JSON_COLUMNS)
 
@@ -152,7 +155,7 @@ class Tables:
     def whole_cases(self, limit: int | None = None) -> list[Case]:
         """Every case, or the first few, with its values decoded, its expected scores and its first output."""
         with Database(self.parts) as database:
-            return decoded_cases(database.run("whole_cases", limit=limit).fetchall())
+            return decoded_cases(database.run(_sql("whole_cases"), limit=limit).fetchall())
 
 
 def headers(rows: Iterable[dict[str, Any]]) -> list[Header]:

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import msgspec
 import yaml
 
-from goldframe import files, yamltext
 from goldframe.errors import SourceError, UsageError, nearest, suggest
+from goldframe.io import files, yamltext
 from goldframe.pipeline.steps import FUNCTIONS, options_of
 
 _VARIABLE = re.compile(r"\$(\$?)\{(\w[\w-]*)\}")

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 import goldframe
-from goldframe import files, jsontext
 from goldframe.errors import SourceError
+from goldframe.io import files, jsontext
 from goldframe.pipeline.file import Step
 
 FORMAT_VERSION = 1

@@ -11,10 +11,12 @@ from pathlib import Path, PurePath
 from typing import Any, Literal
 
 import goldframe
-from goldframe import files, jsontext, ledger
 from goldframe.errors import GoldframeError
-from goldframe.options import StrPath, listed
-from goldframe.outcome import Block, Line, Outcome, counted
+from goldframe.io import dependencies, files, jsontext
+from goldframe.io.paths import StrPath
+from goldframe.io.text import counted
+from goldframe.model.options import listed
+from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.pipeline import record
 from goldframe.pipeline.file import Pipeline, Step
 from goldframe.pipeline.record import Entry, Record, fingerprint, relative, staleness
@@ -161,7 +163,7 @@ def _may_write(pipeline: Pipeline, step: Step) -> bool:
 
 
 def _execute(pipeline: Pipeline, due: Sequence[Step], record_path: str, force: bool) -> Iterator[StepResult]:
-    from goldframe.sources import remembering
+    from goldframe.loading.sources import remembering
 
     # Another run may have finished while this one waited for the lock.
     past = record.load(record_path)
@@ -175,7 +177,7 @@ def _execute(pipeline: Pipeline, due: Sequence[Step], record_path: str, force: b
                 yield StepResult(step.name, "skipped", "up to date")
                 continue
             vouched |= past.vouched()
-            result = _run_step(pipeline, step, reason, past, ledger.Ledger(vouched))
+            result = _run_step(pipeline, step, reason, past, dependencies.Dependencies(vouched))
             names = [each.name for each in pipeline.steps]
             kept = {name: past.steps[name] for name in names if name in past.steps}
             files.write(record_path, jsontext.pretty(Record(steps=kept)))
@@ -184,13 +186,13 @@ def _execute(pipeline: Pipeline, due: Sequence[Step], record_path: str, force: b
                 return
 
 
-def _run_step(pipeline: Pipeline, step: Step, reason: str, past: Record, seen: ledger.Ledger) -> StepResult:
+def _run_step(pipeline: Pipeline, step: Step, reason: str, past: Record, seen: dependencies.Dependencies) -> StepResult:
     """Runs a step, and enters it in the record."""
     # Hashed first, so that an input which changes during the step makes it run again.
     inputs = {path: fingerprint(path) for path in _declared(pipeline, step, "input")}
     outcome, error = None, None
     try:
-        with ledger.keeping(seen):
+        with dependencies.keeping(seen):
             outcome = function_of(step.command)(**pipeline.arguments(step))
     except GoldframeError as raised:
         log.error("%s: %s", step.name, str(raised).replace("pass --force", "give the step `force: true`"))
@@ -212,12 +214,12 @@ def _run_step(pipeline: Pipeline, step: Step, reason: str, past: Record, seen: l
     return StepResult(step.name, "ran" if succeeded else "failed", reason, outcome, error)
 
 
-def _outputs(declared: list[str], seen: ledger.Ledger) -> dict[str, str | None]:
+def _outputs(declared: list[str], seen: dependencies.Dependencies) -> dict[str, str | None]:
     written = (path for path in map(relative, seen.outputs) if not any(_covers(outer, path) for outer in declared))
     return {path: fingerprint(path) for path in sorted({*declared, *written})}
 
 
-def _other_inputs(seen: ledger.Ledger, known: list[str]) -> dict[str, str | None]:
+def _other_inputs(seen: dependencies.Dependencies, known: list[str]) -> dict[str, str | None]:
     """What a step looked at besides the paths in its options, such as a schema beside a folder of cases."""
     others = {}
     for path, was_there in sorted((relative(path), was_there) for path, was_there in seen.inputs.items()):

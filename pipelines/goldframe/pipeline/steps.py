@@ -12,8 +12,8 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 import msgspec
 
 import goldframe
-from goldframe.options import Reading
-from goldframe.outcome import Outcome
+from goldframe.model.options import Reading
+from goldframe.model.outcome import Outcome
 
 FUNCTIONS = {
     "dataset create": "create_dataset",

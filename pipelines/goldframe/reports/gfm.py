@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from goldframe.outcome import printable, shortened
+from goldframe.io.text import printable, shortened
 
 # GitHub finds mentions, references and emoji after it has removed backslashes, so only a code span keeps them inert.
 _ACTIVE = re.compile(

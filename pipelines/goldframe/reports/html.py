@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from goldframe.outcome import printable
+from goldframe.io.text import printable
 from goldframe.reports import charts, phrases
 from goldframe.reports.model import MAX_CASES, CaseRow, Report
 from goldframe.reports.outputs import Previews, clipped

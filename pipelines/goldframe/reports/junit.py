@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from goldframe.outcome import counted, printable, shortened
+from goldframe.io.text import counted, printable, shortened
 from goldframe.reports import phrases
 from goldframe.reports.model import CaseRow, Report, Status
 

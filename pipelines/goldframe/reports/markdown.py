@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from goldframe.outcome import counted, shortened
+from goldframe.io.text import counted, shortened
 from goldframe.reports import phrases
 from goldframe.reports.gfm import escape, table
 from goldframe.reports.model import CaseRow, Report

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from goldframe import jsontext
+from goldframe.io import jsontext
 
 MAX_TEXT = 2000
 MAX_THUMBNAILS = 200

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from goldframe import files
 from goldframe.errors import OutputError, UsageError
-from goldframe.options import Sources, StrPath, listed
+from goldframe.io import files
+from goldframe.io.paths import StrPath
+from goldframe.loading.sources import find_files
+from goldframe.model.options import Sources, listed
 from goldframe.reports.model import Report
-from goldframe.sources import find_files
 
 _NOT_REPORTS = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".parquet", ".xlsx", ".eval", ".py", ".toml")
 

@@ -1,1 +1,1 @@
-"""DuckDB over the five tables. goldframe's own queries are the ``.sql`` files beside this one."""
+"""DuckDB over the five tables, and the few queries that several operations share."""

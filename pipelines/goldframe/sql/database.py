@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
-from goldframe import jsontext, ledger
 from goldframe.errors import QueryError
+from goldframe.io import dependencies, jsontext
+from goldframe.sql.files import shared_sql
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,7 +88,7 @@ class Database:
         settings = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
         self.connection = duckdb.connect(config={**settings, "temp_directory": str(spill)})
         self.connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
-        self.connection.execute(_text("macros"))
+        self.connection.execute(shared_sql("macros"))
         for schema, parts in ({"main": main} if main else {}).items():
             self.attach(schema, parts)
         for schema, parts in schemas.items():
@@ -112,29 +113,29 @@ class Database:
     def register(self, name: str, frame: "pl.DataFrame") -> None:
         self.connection.register(name, _Stream(frame))
 
-    def run(self, name: str, **values: Any) -> duckdb.DuckDBPyConnection:
+    def run(self, script: str, **values: Any) -> duckdb.DuckDBPyConnection:
         """Runs the statements of a ``.sql`` file, and gives the cursor of the last."""
-        for statement in self.connection.extract_statements(_text(name)):
+        for statement in self.connection.extract_statements(script):
             self.connection.execute(statement, {key: values[key] for key in statement.named_parameters})
         return self.connection
 
-    def rows(self, name: str, **values: Any) -> list[dict[str, Any]]:
+    def rows(self, script: str, **values: Any) -> list[dict[str, Any]]:
         """The rows of a ``.sql`` file's last statement, with JSON columns decoded."""
-        cursor = self.run(name, **values)
+        cursor = self.run(script, **values)
         columns = {column[0]: str(column[1]) == "JSON" for column in cursor.description}
         return [
             {
-                key: jsontext.decode(value, name) if is_json and value is not None else value
+                key: jsontext.decode(value, key) if is_json and value is not None else value
                 for (key, is_json), value in zip(columns.items(), row, strict=True)
             }
             for row in cursor.fetchall()
         ]
 
-    def frame(self, name: str, **values: Any) -> "pl.DataFrame":
+    def frame(self, script: str, **values: Any) -> "pl.DataFrame":
         """The rows of a ``.sql`` file's last statement, as a Polars frame."""
         import polars as pl
 
-        *steps, last = self.connection.extract_statements(_text(name))
+        *steps, last = self.connection.extract_statements(script)
         for statement in steps:
             self.connection.execute(statement, {key: values[key] for key in statement.named_parameters})
         return pl.DataFrame(self.connection.sql(last.query, params={key: values[key] for key in last.named_parameters}))
@@ -143,7 +144,7 @@ class Database:
     def explaining(self, query: str, *views: str) -> Iterator[None]:
         """Turns DuckDB's complaint about the user's SQL into an error that lists the columns on offer."""
         if _REACHES_OUT.search(query):
-            ledger.unrepeatable()
+            dependencies.unrepeatable()
         try:
             yield
         except duckdb.Error as error:
@@ -163,7 +164,3 @@ class Database:
             paths = (literal(re.sub(r"[*?\[]", r"[\g<0>]", path)) for path in part.paths)
             return f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
         return name
-
-
-def _text(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ import re
 
 from goldframe.errors import UsageError, suggest
 from goldframe.sql.database import Database, identifier, literal
+from goldframe.sql.files import shared_sql
 
 
 def select_cases(
@@ -20,11 +21,11 @@ def select_cases(
     dimension: the result's score, else the expected one. ``model`` keeps the rows of one model.
     """
     connection = database.connection
-    database.run("selection", model=model)
+    database.run(shared_sql("selection"), model=model)
     taken = {name.lower() for name in connection.table("candidates").columns}
     typed = f"{where} {order_by}".lower()
     columns = []
-    for (name,) in database.run("dimensions").fetchall():
+    for (name,) in database.run(shared_sql("dimensions")).fetchall():
         if name.lower() not in taken and re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", typed):
             taken.add(name.lower())
             columns.append(
@@ -43,7 +44,7 @@ def select_cases(
 
 def metadata_keys(database: Database, by: str | None = None) -> dict[str, int]:
     """How many cases have each key. ``by``, an option that slices, must be one of them or ``tags``."""
-    keys = dict(database.run("metadata_keys").fetchall())
+    keys = dict(database.run(shared_sql("metadata_keys")).fetchall())
     if by not in (None, "tags", *keys):
         raise UsageError(f"No case has the metadata key '{by}'. {suggest(str(by), ['tags', *keys])}")
     return keys

@@ -11,24 +11,24 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from goldframe import files
 from goldframe.errors import OutputError, SourceError, UsageError
 from goldframe.formats import registry
 from goldframe.formats.assemble import assemble
 from goldframe.formats.base import Format, Target
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.kinds import KINDS
 from goldframe.formats.rows import Rows
-from goldframe.identity import LONE_TEXT_KEYS, lone_text
-from goldframe.interchange.losses import lost_fields, lost_results
-from goldframe.need import Need
-from goldframe.options import StrPath
-from goldframe.tables import Tables
+from goldframe.io import files
+from goldframe.io.paths import StrPath
+from goldframe.model.case import Case
+from goldframe.model.identity import LONE_TEXT_KEYS, lone_text
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
+from goldframe.writing.losses import lost_fields, lost_results
 
 log = logging.getLogger(__name__)
 
-_CHECKED = Need.of(
+_CHECKED = Projection.of(
     *("expected", "results", "scores"),
     *(f"cases.{column}" for column in ("case_id", "ground_truth", "metadata", "tags", "extra")),
 )

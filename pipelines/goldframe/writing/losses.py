@@ -6,10 +6,13 @@ from typing import Any
 
 import msgspec
 
-from goldframe.formats.case import Case
-from goldframe.identity import lone_text
+from goldframe.model.case import Case
+from goldframe.model.identity import lone_text
+from goldframe.model.tables import Tables
 from goldframe.sql.database import Database
-from goldframe.tables import Tables
+from goldframe.sql.files import sql_beside
+
+_sql = sql_beside(__file__)
 
 
 def lost_fields(meant: Sequence[Case], found: Sequence[Case]) -> Counter[str]:
@@ -25,7 +28,7 @@ def lost_results(meant: Tables, found: Tables) -> Counter[str]:
 
 def _result_counts(tables: Tables) -> Counter[str]:
     with Database(tables.parts) as database:
-        return Counter(database.rows("result_counts")[0])
+        return Counter(database.rows(_sql("result_counts"))[0])
 
 
 def _differences(before: Case, after: Case) -> Iterator[str]:

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 import goldframe
-from goldframe import yamltext
+from goldframe.io import yamltext
+from operations.running.output_server import server_fixture  # noqa: F401
 from output_project import BLOG, DATASETS, write_cases
-from running.output_server import server_fixture  # noqa: F401
 from support import write_json
 
 JUDGED = """

@@ -6,7 +6,7 @@ import pytest
 
 import goldframe
 from goldframe import SourceError
-from interchange.reading import cases_of, lines, saved
+from operations.convert.reading import cases_of, lines, saved
 
 DATASETS = (
     "promptfoo-tests",

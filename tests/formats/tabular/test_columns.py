@@ -4,7 +4,7 @@ import pytest
 
 import goldframe
 from goldframe import SourceError, UsageError
-from interchange.reading import cases_of, lines, saved
+from operations.convert.reading import cases_of, lines, saved
 
 ROW = {"ID": "q1", "Question": "Capital of Peru?", "Reference": "Lima", "topic": "maps"}
 

@@ -5,7 +5,7 @@ import pytest
 
 import goldframe
 from goldframe import SourceError
-from interchange.reading import cases_of, saved
+from operations.convert.reading import cases_of, saved
 
 CLEAN = [("a fox", {"category": "animal"}), ("a fern", {"category": "plant"})]
 

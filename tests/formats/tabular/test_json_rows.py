@@ -5,7 +5,7 @@ import pytest
 
 import goldframe
 from goldframe import SourceError
-from interchange.reading import cases_of, lines, saved
+from operations.convert.reading import cases_of, lines, saved
 
 
 def test_a_line_separator_inside_a_string_ends_no_record():

@@ -12,7 +12,7 @@ import xlsxwriter
 
 import goldframe
 from goldframe import SourceError
-from interchange.reading import cases_of, lines, saved
+from operations.convert.reading import cases_of, lines, saved
 
 
 def workbook(**sheets):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goldframe import SourceError
-from goldframe.yamltext import appended, dump, load, updated
+from goldframe.io.yamltext import appended, dump, load, updated
 from yaml_values import texts, values
 
 

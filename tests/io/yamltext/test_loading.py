@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given
 
 from goldframe import OutputError, SourceError
-from goldframe.yamltext import dump, load
+from goldframe.io.yamltext import dump, load
 from yaml_values import SCALARS, TEXTS, values
 
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import goldframe
-from interchange.reading import cases_of, lines, saved
+from operations.convert.reading import cases_of, lines, saved
 from support import ROOT, read_json, report, write_json
 
 GOLDEN = {

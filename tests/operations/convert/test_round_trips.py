@@ -9,8 +9,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import goldframe
-from goldframe.interchange.writing import write_cases
-from interchange.reading import decoded, lines, saved
+from goldframe.writing.cases import write_cases
+from operations.convert.reading import decoded, lines, saved
 
 TRICKY = ["007", "=1+1", "'=x", '"a"', '"a, b"', "a\tb", "a\r\nb", " a ", "no", "1e3", "null", "{}", "a|b", "\u2028x"]
 texts = st.sampled_from(TRICKY) | st.text(min_size=1, max_size=8).filter(str.strip)

@@ -239,7 +239,7 @@ def serving():
 @pytest.fixture(name="server")
 def server_fixture(monkeypatch):
     """A running server that OUTPUT_API_URL points at, with the pauses between retries cut short."""
-    monkeypatch.setattr("goldframe.running.output_api.BACKOFF", (0.001, 0.001, 0.001))
+    monkeypatch.setattr("goldframe.operations.running.output_api.BACKOFF", (0.001, 0.001, 0.001))
     for name in ("OUTPUT_API_AUTH_TOKEN", "OUTPUT_API_HOST_PORT", "OUTPUT_CATALOG_ID", "OUTPUT_CLI_ENV"):
         monkeypatch.delenv(name, raising=False)
     with serving() as server:

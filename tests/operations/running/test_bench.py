@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import goldframe
-from running.project import evaluators, own_imports, write  # noqa: F401
+from operations.running.project import evaluators, own_imports, write  # noqa: F401
 from support import DATA, GOLDFRAME, read_json, write_json
 
 BENCH = "bench --dataset set.json --target app.py:run --evaluators evaluators.py --concurrency 1"
@@ -58,7 +58,7 @@ def cut_short(cli, monkeypatch):
 
     def run(line):
         with monkeypatch.context() as patch:
-            patch.setattr("goldframe.running.bench.build_report", lambda *_, **__: sys.exit(9))
+            patch.setattr("goldframe.operations.running.bench.build_report", lambda *_, **__: sys.exit(9))
             assert cli(line).code == 9
         calls()
 

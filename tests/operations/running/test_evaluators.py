@@ -1,7 +1,7 @@
 import pytest
 
 import goldframe
-from running.project import WORKFLOW, case, entries, evaluators, own_imports, verdicts, write  # noqa: F401
+from operations.running.project import WORKFLOW, case, entries, evaluators, own_imports, verdicts, write  # noqa: F401
 
 TEST = "workflow test wf --cached --json"
 NUMBER = {"type": "number", "pass": 0.8, "partial": 0.5}

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from goldframe import SourceError, UsageError
-from goldframe.running import output_api
-from goldframe.running.calls import concurrently
-from goldframe.running.output_api import ApiError, OutputApi, UnreachableError
-from running.output_server import Reply, error, server_fixture, serving  # noqa: F401
+from goldframe.operations.running import output_api
+from goldframe.operations.running.calls import concurrently
+from goldframe.operations.running.output_api import ApiError, OutputApi, UnreachableError
+from operations.running.output_server import Reply, error, server_fixture, serving  # noqa: F401
 
 TOKEN = "s3cret-t0ken"
 

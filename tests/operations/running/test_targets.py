@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goldframe import TargetError, UsageError
-from goldframe.running import targets
-from goldframe.running.calls import concurrently
-from running.output_server import Reply, error, server_fixture  # noqa: F401
-from running.project import own_imports, write  # noqa: F401
+from goldframe.operations.running import targets
+from goldframe.operations.running.calls import concurrently
+from operations.running.output_server import Reply, error, server_fixture  # noqa: F401
+from operations.running.project import own_imports, write  # noqa: F401
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
 JSON = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8)

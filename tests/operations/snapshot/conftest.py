@@ -1,7 +1,7 @@
 import pytest
 
-from goldframe.snapshots import inventory
-from goldframe.workers import Workers
+from goldframe.io.workers import Workers
+from goldframe.writing.snapshot import inventory
 
 
 @pytest.fixture(autouse=True)

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 import goldframe
-from goldframe.snapshots import commit
-from snapshots.samples import content, ids, trace_text, traces, write
+from goldframe.writing.snapshot import commit
+from operations.snapshot.samples import content, ids, trace_text, traces, write
 
 
 @pytest.fixture(params=["exchange", "in place"])

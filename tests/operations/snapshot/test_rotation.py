@@ -8,7 +8,7 @@ import pytest
 
 import goldframe
 from formats.runs.builders import export, langfuse_trace, span
-from snapshots.samples import content, ids, lines, rows_of
+from operations.snapshot.samples import content, ids, lines, rows_of
 
 LOG = Path("logs/app.jsonl")
 

@@ -8,7 +8,7 @@ import pytest
 
 import goldframe
 from goldframe.formats import document, rows
-from snapshots.samples import ids, lines, rows_of, trace_text, write
+from operations.snapshot.samples import ids, lines, rows_of, trace_text, write
 from support import read_json
 
 
@@ -54,7 +54,7 @@ def test_runs_of_one_workflow_id_are_numbered_across_batches_and_runs(small_batc
 
 
 def test_a_long_file_that_breaks_late_leaves_no_rows(small_parts, monkeypatch):
-    from goldframe.snapshots import inventory
+    from goldframe.writing.snapshot import inventory
 
     monkeypatch.setattr(inventory, "BATCH_BYTES", 100)
     lines("in/good.jsonl", [{"input": "fine"}])

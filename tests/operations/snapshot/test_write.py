@@ -12,7 +12,7 @@ import pyarrow.parquet
 import pytest
 
 import goldframe
-from snapshots.samples import TABLES, content, ids, lines, rows_of, trace_text, traces, write
+from operations.snapshot.samples import TABLES, content, ids, lines, rows_of, trace_text, traces, write
 from support import ROOT, read_json, report, write_json
 
 
@@ -63,8 +63,8 @@ def test_the_same_input_gives_the_same_bytes_however_it_got_there():
 
 
 def test_only_new_and_changed_files_are_opened(monkeypatch):
-    from goldframe import storage
-    from goldframe.snapshots import inventory
+    from goldframe.io import storage
+    from goldframe.writing.snapshot import inventory
 
     monkeypatch.setattr(inventory, "_CLOCK_TICK_NS", 0)
     traces(range(150))

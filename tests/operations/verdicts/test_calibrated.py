@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import goldframe
+from operations.verdicts.synthetic import Setting, Suite
+from operations.verdicts.trials import on_frames
 from support import read_json, report, write_json
-from verdicts.synthetic import Setting, Suite
-from verdicts.trials import on_frames
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import goldframe
+from operations.verdicts.synthetic import write_scores
 from support import read_json, report, result, write_json
-from verdicts.synthetic import write_scores
 
 
 def pair(before, after, **options):

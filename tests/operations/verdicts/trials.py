@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 import goldframe
-from goldframe.verdicts import calibrated, calibration
-from verdicts.synthetic import DIMENSIONS, Suite, write_scores
+from goldframe.operations.verdicts import calibrated, calibration
+from operations.verdicts.synthetic import DIMENSIONS, Suite, write_scores
 
 SUITE_DROP = 0.15
 CASE_DROP = 2.0

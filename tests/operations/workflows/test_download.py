@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from operations.running.output_server import error, server_fixture  # noqa: F401
 from output_project import case_in, folder_text, trace, write_cases, write_trace
-from running.output_server import error, server_fixture  # noqa: F401
 from support import write_json
 
 

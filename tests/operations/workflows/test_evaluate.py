@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 
 import goldframe
-from goldframe import yamltext
-from running.output_server import server_fixture  # noqa: F401
-from running.project import WORKFLOW, case, entries, evaluators, own_imports, verdicts, write  # noqa: F401
+from goldframe.io import yamltext
+from operations.running.output_server import server_fixture  # noqa: F401
+from operations.running.project import WORKFLOW, case, entries, evaluators, own_imports, verdicts, write  # noqa: F401
 from support import DATA, read_json, write_json
 
 CACHED = "workflow test wf --cached --json"

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import goldframe
+from operations.running.output_server import server_fixture  # noqa: F401
 from output_project import BLOG, DATASETS, START, case_in, folder_text, node, trace, write_cases, write_trace
-from running.output_server import server_fixture  # noqa: F401
 from support import DATA, GOLDFRAME, write_json
 
 TIDES = {"topic": "tides"}

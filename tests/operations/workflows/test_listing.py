@@ -57,7 +57,7 @@ def test_a_workflow_is_found_under_the_base_that_dotenv_names(cli, folder, name)
 
 
 def test_helper_processes_keep_the_order(cli, monkeypatch):
-    monkeypatch.setattr("goldframe.workflows.store.MANY_FILES", 1)
+    monkeypatch.setattr("goldframe.operations.workflows.store.MANY_FILES", 1)
     names = [f"case{number:03d}" for number in range(450)]
     write_cases(**{name: f"name: {name}\ninput: {{}}" for name in names})
     assert [case["name"] for case in cli("workflow dataset list blog --json").json] == names

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 import goldframe
-from goldframe.workflows.project import find_workflow
-from goldframe.workflows.store import read_folder
+from goldframe.operations.workflows.project import find_workflow
+from goldframe.operations.workflows.store import read_folder
 from output_project import DATASETS, folder_text, write_cases
 
 SINGLE = "# Why.\nname: '007' # the agent\ninput:\n  # The topic.\n  topic: |\n    a\n\n    b\n  n: 012\n"
@@ -48,7 +48,7 @@ def test_an_interrupted_split_is_finished_by_the_next(cli):
 def test_a_file_that_is_edited_meanwhile_is_left_alone(cli, monkeypatch):
     edited = "a:\n  input: {}\nb:\n  input: {}  # later\n"
     write_cases(all=edited.replace("  # later", ""))
-    monkeypatch.setattr("goldframe.workflows.store.names_in_use", lambda _: write_cases(all=edited) or set())
+    monkeypatch.setattr("goldframe.operations.workflows.store.names_in_use", lambda _: write_cases(all=edited) or set())
     ran = cli("workflow dataset migrate blog --shape single")
     assert (ran.code, folder_text()) == (2, {"all.yml": edited})
     assert "edited meanwhile" in ran.err

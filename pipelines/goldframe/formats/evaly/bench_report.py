@@ -5,9 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypedDict
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.dataset import scale_columns
@@ -17,7 +15,9 @@ from goldframe.formats.evaly.pieces import AddItems, read_items
 from goldframe.formats.evaly.results import add_results, result_type
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import as_name, text_of
-from goldframe.need import Need
+from goldframe.io import jsontext
+from goldframe.io.files import Buffer
+from goldframe.model.projection import Projection
 
 _is_positional = re.compile(POSITIONAL_ID).match
 _ITEM_KEYS = ("item_id", "prompt", "image_url", "instruction", "tags", "metadata", "input", "ground_truth")
@@ -55,17 +55,19 @@ def _begin(file: str, header: dict[str, Any] | None, first: Any, rows: Rows) -> 
         "extra": {key: value for key, value in header.items() if key not in (*own, "items")},
     }
     is_whole = isinstance(first, dict) and "input" in first
-    if rows.need.given_record and not is_whole:
-        rows.need = replace(rows.need, parts=rows.need.given_record)
+    if rows.projection.given_record and not is_whole:
+        rows.projection = replace(rows.projection, parts=rows.projection.given_record)
     # Without a summary, only the results themselves say which models there are.
-    models = rows.need.models or ((own["winner"] or next(iter(summary)),) if rows.need.winner and summary else None)
+    models = rows.projection.models or (
+        (own["winner"] or next(iter(summary)),) if rows.projection.winner and summary else None
+    )
     return partial(_add, kind, is_judged, is_whole, models if summary else None, file)
 
 
 def _add(
     kind: Kind, is_judged: bool, is_whole: bool, models: tuple[str, ...] | None, file: str, text: Buffer, rows: Rows
 ) -> None:
-    items = jsontext.decode(text, f"{file}, items", _items_type(rows.need, models))
+    items = jsontext.decode(text, f"{file}, items", _items_type(rows.projection, models))
     by_model = [item.pop("results", None) or {} for item in items]
     own: dict[str, Any] = _whole_inputs(items) if is_whole else {"record": lambda: _records(items)}
     add_results(rows, add_cases(rows, kind, items, **own), by_model, is_judged)
@@ -89,13 +91,13 @@ def _whole_inputs(items: list[dict[str, Any]]) -> dict[str, list[Any]]:
 
 
 @cache
-def _items_type(need: Need, models: tuple[str, ...] | None) -> Any:
+def _items_type(projection: Projection, models: tuple[str, ...] | None) -> Any:
     """A type with which the parser skips the results of other models, and the fields that are not needed."""
 
     def typed(fields: dict[str, Any]) -> Any:
         return TypedDict("Object", fields, total=False)  # type: ignore[operator]
 
-    result = result_type(need)
+    result = result_type(projection)
     results = typed(dict.fromkeys(models, result)) if models else dict[str, result]  # type: ignore[valid-type]
     return list[typed({**dict.fromkeys(_ITEM_KEYS, Any), "results": results | None})]  # type: ignore[misc]
 

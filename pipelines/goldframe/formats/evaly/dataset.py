@@ -6,9 +6,7 @@ from typing import Any
 
 import msgspec
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.evaly import rules
@@ -18,6 +16,8 @@ from goldframe.formats.evaly.pieces import AddItems, read_items
 from goldframe.formats.records import repeated_keys
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import as_name, as_score, column_of, only, shown
+from goldframe.io import jsontext
+from goldframe.io.files import Buffer
 
 _HEADER_KEYS = {"name", "description", "type", "pipeline", "created_at", "source_report"}
 
@@ -54,7 +54,7 @@ def _begin(file: str, header: dict[str, Any] | None, first: Any, rows: Rows) -> 
         },
         "record": [] if header is None else header,
     }
-    if rows.need.checks:
+    if rows.projection.checks:
         rules.check_header(fields, name, file, rows)
     return partial(_add, kind, file)
 
@@ -73,7 +73,7 @@ def scale_columns(header: dict[str, Any], default: tuple[float, float], file: st
 
 def _add(kind: Kind, file: str, text: Buffer, rows: Rows) -> None:
     entries = jsontext.decode(text, file)
-    if rows.need.wants("cases", "case_id") and rows.need.wants("expected"):
+    if rows.projection.wants("cases", "case_id") and rows.projection.wants("expected"):
         _reject_repeated_keys(entries, bytes(text), file, rows)
     items: list[Item] = entries
     if not only(entries, dict):
@@ -81,10 +81,10 @@ def _add(kind: Kind, file: str, text: Buffer, rows: Rows) -> None:
     positions = add_cases(rows, kind, items, record=entries)
     _reject_wrong_types(items, positions, kind, file, rows)
     add_expected(rows, kind, items, positions, file)
-    if kind.output and rows.need.wants("results"):
+    if kind.output and rows.projection.wants("results"):
         answered = {n: item[kind.output] for n, item in zip(positions, items, strict=True) if kind.output in item}
         rows.extend("results", list(answered), status="unscored", output=list(answered.values()))
-    if rows.need.checks:
+    if rows.projection.checks:
         rules.check_items(items, positions, kind, file, rows)
 
 

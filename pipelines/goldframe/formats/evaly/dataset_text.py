@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
-from goldframe import jsontext
 from goldframe.errors import UsageError
-from goldframe.formats.case import Case
 from goldframe.formats.evaly.kinds import Kind
+from goldframe.io import jsontext
+from goldframe.model.case import Case
 
 
 def item_of(case: Case, kind: Kind) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def check_name(path: str) -> None:
 def dump(document: Any, path: str) -> bytes:
     """YAML or JSON, by the path's extension."""
     if path.lower().endswith((".yaml", ".yml")):
-        from goldframe import yamltext
+        from goldframe.io import yamltext
 
         return yamltext.dump(jsontext.decode(jsontext.encode(document), path)).encode()
     return jsontext.pretty(document)

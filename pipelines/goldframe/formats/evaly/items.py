@@ -60,7 +60,7 @@ def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> rang
 
 
 def add_expected(rows: Rows, kind: Kind, items: list[Item], positions: range, file: str) -> None:
-    if not rows.need.wants("expected"):
+    if not rows.projection.wants("expected"):
         return
     maps = column_of(items, "expected")
     if kind.truth == "expected":

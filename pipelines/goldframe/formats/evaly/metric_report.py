@@ -4,7 +4,6 @@ from typing import Any
 
 import msgspec
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
@@ -12,6 +11,7 @@ from goldframe.formats.evaly.items import add_cases
 from goldframe.formats.evaly.kinds import KINDS
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import as_name, as_score
+from goldframe.io import jsontext
 
 _TYPES = ("rag", "text", "agent")
 

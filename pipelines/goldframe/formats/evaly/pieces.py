@@ -15,14 +15,14 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from goldframe import jsontext, workers
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.kinds import CONTAINERS, container_of
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import shown
-from goldframe.need import Need
+from goldframe.io import jsontext, workers
+from goldframe.io.files import Buffer
+from goldframe.model.projection import Projection
 
 # Adds the items of a JSON array. It goes to other processes, so it must pickle.
 AddItems = Callable[[Buffer, Rows], None]
@@ -87,7 +87,7 @@ def _read(
             if header is None or not (key == list(before)[-1] == container_of(header)):
                 raise _WrongCutError
         add = begin(header, _first(data[cuts[0] :] if cuts else last), rows)
-        return add, _read_pieces(name, data, list(pairwise(cuts)), add, rows.need), last
+        return add, _read_pieces(name, data, list(pairwise(cuts)), add, rows.projection), last
     except SourceError:
         if cuts:
             raise _WrongCutError from None
@@ -118,22 +118,24 @@ def _first(items: Buffer) -> Any:
     return None
 
 
-def _read_pieces(name: str, data: Buffer, spans: list[tuple[int, int]], add: AddItems, need: Need) -> list[Rows]:
+def _read_pieces(
+    name: str, data: Buffer, spans: list[tuple[int, int]], add: AddItems, projection: Projection
+) -> list[Rows]:
     if not spans or not (isinstance(data, memoryview) and isinstance(data.obj, mmap.mmap)):
-        return [_rows_of((_bracketed(bytearray(data[start : end + 1])) for start, end in spans), add, need)]
+        return [_rows_of((_bracketed(bytearray(data[start : end + 1])) for start, end in spans), add, projection)]
     # Each task maps the file for itself, so it must still be the file that was opened.
     state, skipped = _state(name), len(data.obj) - len(data)
     spans = [(start + skipped, end + skipped) for start, end in spans]
     # One task a core: handing over more would wait on this process's parser, which holds the interpreter's lock.
     size = -(-len(spans) // workers.CORES)
     tasks = [spans[start : start + size] for start in range(0, len(spans), size)]
-    parts = workers.at_hand(partial(_read_mapped, name, add, need), tasks)
+    parts = workers.at_hand(partial(_read_mapped, name, add, projection), tasks)
     if _state(name) != state or state[0] != len(data.obj):
         raise _WrongCutError
     return parts
 
 
-def _read_mapped(name: str, add: AddItems, need: Need, spans: list[tuple[int, int]]) -> Rows:
+def _read_mapped(name: str, add: AddItems, projection: Projection, spans: list[tuple[int, int]]) -> Rows:
     def pieces() -> Iterator[Buffer]:
         # A private mapping lets two commas become brackets without a copy of what lies between.
         with open(name, "rb") as file:  # noqa: PTH123
@@ -141,13 +143,13 @@ def _read_mapped(name: str, add: AddItems, need: Need, spans: list[tuple[int, in
         return (_bracketed(view[start : end + 1]) for start, end in spans)
 
     try:
-        return _rows_of(pieces(), add, need)
+        return _rows_of(pieces(), add, projection)
     except (OSError, ValueError, IndexError) as error:
         raise SourceError(f"Cannot read {name}: {error}.") from None
 
 
-def _rows_of(pieces: Iterator[Buffer], add: AddItems, need: Need) -> Rows:
-    rows = Rows(need)
+def _rows_of(pieces: Iterator[Buffer], add: AddItems, projection: Projection) -> Rows:
+    rows = Rows(projection)
     for piece in pieces:
         add(piece, rows)
         rows.hash_inputs()

@@ -9,7 +9,7 @@ import polars as pl
 
 from goldframe.formats.rows import Rows, repeated
 from goldframe.formats.values import as_name, as_scores, only
-from goldframe.need import Need
+from goldframe.model.projection import Projection
 
 # The columns that name a result: position, model and attempt.
 Keys = dict[str, pl.Series]
@@ -28,14 +28,16 @@ class _ExplainedScore(_Score, gc=False):
     verdict: Any = None
 
 
-def result_type(need: Need) -> Any:
-    score: Any = _ExplainedScore if need.wants("scores", "reason") or need.wants("scores", "verdict") else _Score
+def result_type(projection: Projection) -> Any:
+    score: Any = (
+        _ExplainedScore if projection.wants("scores", "reason") or projection.wants("scores", "verdict") else _Score
+    )
     fields: list[tuple[str, Any, Any]] = [
         ("scores", dict[str, score | float | str | bool | None] | list[score] | None, None),
         ("metrics", dict[str, Any] | None, None),
         ("overall_score", Any, 0.0),
         *((key, Any, None) for key in ("status", "error", "generation_time_ms", "generation_cost_usd")),
-        *((key, Any, None) for key in ("output", "image_url") if need.wants("results", "output")),
+        *((key, Any, None) for key in ("output", "image_url") if projection.wants("results", "output")),
     ]
     attempt = msgspec.defstruct("Attempt", fields, gc=False)
     return msgspec.defstruct("Result", [("attempts", list[attempt] | None, None)], bases=(attempt,), gc=False)  # type: ignore[valid-type]

@@ -8,11 +8,11 @@ import polars as pl
 
 from goldframe.errors import OutputError
 from goldframe.formats.base import Target, Writer
-from goldframe.formats.case import Case
+from goldframe.formats.evaly.dataset_text import item_of
 from goldframe.formats.evaly.kinds import KINDS, Kind, container_of
-from goldframe.formats.evaly.writing import item_of
 from goldframe.formats.syntax import dump, spliced
-from goldframe.identity import lone_text
+from goldframe.model.case import Case
+from goldframe.model.identity import lone_text
 
 
 def put_back(header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:

@@ -9,10 +9,10 @@ from typing import Any, Literal
 import msgspec
 import xxhash
 
-from goldframe import identity
 from goldframe.errors import SourceError, nearest
-from goldframe.findings import Finding, Severity
 from goldframe.formats.values import as_name, shown
+from goldframe.model import identity
+from goldframe.model.findings import Finding, Severity
 
 Shape = Literal["single", "keyed"]
 Record = dict[str, Any]

@@ -39,11 +39,13 @@ def _read(document: Document, rows: Rows) -> None:
     for case in parsed.cases:
         position = _add_case(case, rows)
         _add_expected(case, position, rows)
-        if (case.has_output or case.last_eval) and (rows.need.wants("results") or rows.need.wants("scores")):
+        if (case.has_output or case.last_eval) and (
+            rows.projection.wants("results") or rows.projection.wants("scores")
+        ):
             _add_result(case, position, rows)
-        for severity, rule, message in case_file.remarks(case) if rows.need.checks else ():
+        for severity, rule, message in case_file.remarks(case) if rows.projection.checks else ():
             rows.note(severity, rule, case.location, message)
-    if rows.need.checks and _UNQUOTED_DATE.search(document.text):
+    if rows.projection.checks and _UNQUOTED_DATE.search(document.text):
         for case in _with_unquoted_dates(document, parsed.cases):
             rows.note("warning", "unquoted-date", case.location, "Output refuses a `date` without quotes. Add them.")
 
@@ -107,7 +109,7 @@ def _evaluators(case: WorkflowCase) -> dict[str, dict[str, Any]]:
 
 def _with_unquoted_dates(document: Document, cases: list[WorkflowCase]) -> Iterator[WorkflowCase]:
     """goldframe keeps such a date as text; js-yaml makes it an object, which Output's schema refuses."""
-    from goldframe.yamltext.outline import outline
+    from goldframe.io.yamltext.outline import outline
 
     root = outline(document.text, document.name)
     for case in cases if root else ():

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
-from goldframe.redaction import Redactor
+from goldframe.io import jsontext
+from goldframe.io.files import Buffer
+from goldframe.io.redaction import Redactor
 
 _STAMP = re.compile(r"\d{4}(?:-\d\d){5}-\d{3}Z_(?=.)")
 _WRAPPER_VERSION = "__output_workflow_wrapper_version"

@@ -6,14 +6,14 @@ from operator import attrgetter
 import polars as pl
 from msgspec import UNSET
 
-from goldframe import files
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.output import trace
 from goldframe.formats.output.trace import Trace
 from goldframe.formats.rows import JSON_NULL, Rows, series
 from goldframe.formats.values import text_of
-from goldframe.redaction import redactor
+from goldframe.io import files
+from goldframe.io.redaction import redactor
 
 _AS_OUTPUT_WRITES_IT = re.compile(rb'\{"id":"[^"]*","kind":"workflow","name":"[^"]*","startedAt":\d+,')
 

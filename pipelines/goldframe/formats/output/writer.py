@@ -7,9 +7,9 @@ import polars as pl
 from msgspec import UNSET
 
 from goldframe.formats.base import Target, Writer
-from goldframe.formats.case import Case
 from goldframe.formats.output.case_file import FIELDS, SUFFIXES, Record, as_input, document_of
 from goldframe.formats.syntax import decoded, dump
+from goldframe.model.case import Case
 
 # Output wants a mapping as ground truth, and a date for each cached output.
 _ANSWER = "reference_answer"

@@ -5,14 +5,14 @@ from typing import Any
 
 from msgspec import UNSET
 
-from goldframe import jsontext
 from goldframe.formats import syntax
 from goldframe.formats.base import Target, Writer
-from goldframe.formats.case import Case
 from goldframe.formats.peers.dialect import Dialect, given
 from goldframe.formats.records import Row
 from goldframe.formats.tabular import cells, delimited, documents
 from goldframe.formats.values import only
+from goldframe.io import jsontext
+from goldframe.model.case import Case
 
 _CONTEXTS = ("retrieval_context", "context")
 _STRUCTURES = ("tools_called", "expected_tools", "custom_column_key_values", "turns")

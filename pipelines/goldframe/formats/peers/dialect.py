@@ -7,9 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from goldframe import jsontext
 from goldframe.formats.base import Format, Target, Writer
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.records import Batch, Row
 from goldframe.formats.rows import Rows
@@ -17,6 +15,8 @@ from goldframe.formats.tabular import documents, flat, tables
 from goldframe.formats.tabular.container import Container
 from goldframe.formats.tabular.layout import Layout, normal, usual_field
 from goldframe.formats.tabular.reading import add_rows
+from goldframe.io import jsontext
+from goldframe.model.case import Case
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from goldframe import jsontext
 from goldframe.formats import syntax
 from goldframe.formats.base import Target, Writer
-from goldframe.formats.case import Case
 from goldframe.formats.peers.dialect import Dialect, given
 from goldframe.formats.records import Row
 from goldframe.formats.tabular import cells, delimited, documents
 from goldframe.formats.values import only
+from goldframe.io import jsontext
+from goldframe.model.case import Case
 
 _ROLES = ("system", "user", "assistant", "tool")
 

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats.peers.dialect import Dialect, is_cells
 from goldframe.formats.records import Row
 from goldframe.formats.tabular import cells, delimited, documents
+from goldframe.io import jsontext
 
 
 def _prepare(item: Row, header: Row) -> Row:

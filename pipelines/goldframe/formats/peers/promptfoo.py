@@ -7,7 +7,6 @@ from typing import Any
 from goldframe.errors import SourceError
 from goldframe.formats import syntax
 from goldframe.formats.base import Target, Writer
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.peers import promptfoo_sheet
 from goldframe.formats.peers.dialect import Dialect, given, is_cells
@@ -15,7 +14,8 @@ from goldframe.formats.records import Row
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import delimited, documents
 from goldframe.formats.values import shown
-from goldframe.identity import lone_text
+from goldframe.model.case import Case
+from goldframe.model.identity import lone_text
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 # A test has no id, so the one that a case came with travels in its metadata.

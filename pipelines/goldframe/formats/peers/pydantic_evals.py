@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from goldframe.formats import syntax
 from goldframe.formats.base import Target, Writer
-from goldframe.formats.case import Case
 from goldframe.formats.peers.dialect import Dialect, given
 from goldframe.formats.records import Row
 from goldframe.formats.tabular.documents import Documents
+from goldframe.model.case import Case
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 

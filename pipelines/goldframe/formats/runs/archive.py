@@ -7,7 +7,7 @@ import zlib
 import pyarrow as pa
 
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
+from goldframe.io.files import Buffer
 
 MAX_MEMBER_BYTES = 1 << 28
 MAX_EXPANSION = 500

@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from goldframe import jsontext
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_milliseconds, as_number, as_verdict, present
 from goldframe.formats.runs.result import Run, Score, numbered, shared_names
 from goldframe.formats.values import as_name, as_score, as_tags
+from goldframe.io import jsontext
 
 # DeepEval's name for a case that has none, and pytest's for the Nth parameter of a test.
 _MADE_UP_NAME = re.compile(r"^(conversational_)?test_case_\d+$|\[\w*(case|golden)\d+\]$")

@@ -4,10 +4,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats.document import Document
 from goldframe.formats.values import as_score
+from goldframe.io import jsontext
 
 
 def first_record(document: Document) -> dict[str, Any]:

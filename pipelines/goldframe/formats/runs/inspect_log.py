@@ -7,16 +7,16 @@ from typing import Any
 
 import msgspec
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_count, as_milliseconds, as_number, as_time, present
 from goldframe.formats.runs.result import Run, Score
 from goldframe.formats.values import as_name, as_score
-from goldframe.outcome import counted
+from goldframe.io import jsontext
+from goldframe.io.files import Buffer
+from goldframe.io.text import counted
 
 log = logging.getLogger(__name__)
 

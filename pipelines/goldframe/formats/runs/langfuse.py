@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats import records
 from goldframe.formats.base import Format
@@ -16,6 +15,7 @@ from goldframe.formats.runs.result import Score
 from goldframe.formats.runs.trace import Span, add_trace
 from goldframe.formats.tabular import delimited
 from goldframe.formats.values import as_name, as_score, as_tags
+from goldframe.io import jsontext
 
 _ROOT = ""  # The id of the span that stands for the trace itself.
 _ASIDES = ("TOOL", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL", "EVENT")

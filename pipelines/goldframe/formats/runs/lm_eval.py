@@ -11,7 +11,6 @@ from typing import Any
 
 import msgspec
 
-from goldframe import files, jsontext, storage
 from goldframe.errors import SourceError
 from goldframe.formats import records
 from goldframe.formats.base import Format
@@ -20,6 +19,7 @@ from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_number, first_record, present
 from goldframe.formats.runs.result import Run, Score
 from goldframe.formats.values import as_name, text_of
+from goldframe.io import files, jsontext, storage
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 import xxhash
 
-from goldframe import jsontext
 from goldframe.formats import records
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
@@ -14,6 +13,7 @@ from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_count, as_number, as_verdict, first_record, present
 from goldframe.formats.runs.result import Run, Score, numbered, shared_names
 from goldframe.formats.values import DEFAULT_MODEL, as_name, as_score
+from goldframe.io import jsontext
 
 _CALL_FAILED = 2  # A value of `failureReason`; 1 is a failed assertion.
 _LABEL_LENGTH = 60

@@ -10,7 +10,7 @@ import msgspec
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import present
 from goldframe.formats.runs.result import Run, Score
-from goldframe.redaction import redactor
+from goldframe.io.redaction import redactor
 
 
 class Span(msgspec.Struct, kw_only=True, eq=False, gc=False):

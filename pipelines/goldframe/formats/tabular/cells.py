@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats.values import as_score, as_tags, shown
+from goldframe.io import jsontext
 
 # A spreadsheet runs a cell that starts so. Apostrophes already there get one more, so that reading can undo it.
 FORMULA = r"'*[=+\-@\t\r]"

@@ -13,17 +13,17 @@ from typing import Any, Literal
 
 import polars as pl
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats.base import Target
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.records import BATCH_ROWS, Batch, Row
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.cells import FORMULA
 from goldframe.formats.tabular.container import IsHeader
-from goldframe.outcome import counted
+from goldframe.io import jsontext
+from goldframe.io.text import counted
+from goldframe.model.case import Case
 
 log = logging.getLogger(__name__)
 

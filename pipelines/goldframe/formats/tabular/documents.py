@@ -8,11 +8,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats import records, syntax
 from goldframe.formats.base import Target
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.records import Batch
 from goldframe.formats.rows import Rows
@@ -20,6 +18,8 @@ from goldframe.formats.tabular import flat
 from goldframe.formats.tabular.container import IsHeader
 from goldframe.formats.tabular.layout import KEY
 from goldframe.formats.values import as_name, only
+from goldframe.io import jsontext
+from goldframe.model.case import Case
 
 _SAMPLE_ROWS = 50
 

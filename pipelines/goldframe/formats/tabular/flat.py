@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec import UNSET, UnsetType
 
-from goldframe import jsontext
 from goldframe.formats.base import Target
-from goldframe.formats.case import Case
 from goldframe.formats.records import Row
 from goldframe.formats.tabular.layout import JSON_MARK, is_plain, is_reserved
 from goldframe.formats.values import only
-from goldframe.identity import lone_text
+from goldframe.io import jsontext
+from goldframe.model.case import Case
+from goldframe.model.identity import lone_text
 
 Columns = dict[str, list[Any]]
 

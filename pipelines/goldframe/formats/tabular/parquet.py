@@ -8,17 +8,17 @@ from typing import Any
 
 import polars as pl
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats import syntax
 from goldframe.formats.base import Target
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.records import BATCH_ROWS, Batch
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.container import IsHeader
 from goldframe.formats.values import only
+from goldframe.io import jsontext
+from goldframe.model.case import Case
 
 
 class Parquet:
@@ -42,7 +42,7 @@ class Parquet:
                     {name: cell for name, cell in zip(names, row, strict=True) if cell is not None}
                     for row in zip(*cells, strict=True)
                 ]
-                records = _records(batch.columns, cells) if rows.need.wants("cases", "record") else None
+                records = _records(batch.columns, cells) if rows.projection.wants("cases", "record") else None
                 yield Batch(document.name, "row", range(first, first + len(values)), values, records, names)
                 first += len(values)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats.records import Batch, Row
 from goldframe.formats.rows import Rows, repeated, series
@@ -23,6 +22,7 @@ from goldframe.formats.tabular.layout import (
     resolve,
 )
 from goldframe.formats.values import DEFAULT_MODEL, as_name, as_score, as_scores, only, shown, text_of
+from goldframe.io import jsontext
 
 Scores = dict[str, float | None]
 
@@ -131,7 +131,7 @@ class _Reader:
         )
 
     def _records(self) -> pl.Series | None:
-        if self.layout.holds_results or not self.rows.need.wants("cases", "record"):
+        if self.layout.holds_results or not self.rows.projection.wants("cases", "record"):
             return None
         if self.batch.encoded and not self.batch.records:
             return pl.read_lines(self.batch.encoded).to_series()
@@ -226,7 +226,7 @@ class _Reader:
             return None
 
     def _metadata(self) -> list[Row | None] | None:
-        if not self.rows.need.wants("cases", "metadata"):
+        if not self.rows.projection.wants("cases", "metadata"):
             return None
         values = self.batch.values
         for objects in (self._objects(self.layout.groups["metadata"]), self._field("metadata")):

@@ -5,13 +5,13 @@ from functools import partial
 
 from goldframe.errors import nearest
 from goldframe.formats.base import Format, Target, Writer
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.kinds import KINDS, container_of, kind_of_item
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import delimited, documents, layout, parquet, workbook
 from goldframe.formats.tabular.container import Container, IsHeader
 from goldframe.formats.tabular.reading import add_rows
+from goldframe.model.case import Case
 
 _CONTAINERS = (
     parquet.PARQUET,

@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from goldframe import jsontext
 from goldframe.formats import syntax
 from goldframe.formats.base import Format, Target, Writer
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
+from goldframe.io import jsontext
+from goldframe.model.case import Case
 
 
 def _recognises(document: Document) -> bool:

@@ -14,17 +14,17 @@ from typing import Any
 
 import polars as pl
 
-from goldframe import jsontext
 from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError, suggest
 from goldframe.formats import syntax
 from goldframe.formats.base import Target
-from goldframe.formats.case import Case
 from goldframe.formats.document import Document
 from goldframe.formats.records import Batch
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.container import IsHeader
 from goldframe.formats.tabular.layout import parse_map
+from goldframe.io import jsontext
+from goldframe.model.case import Case
 
 MAX_UNPACKED_BYTES = 1 << 28
 MAX_EXPANSION = 100

@@ -1,7 +1,7 @@
 """YAML that means the same here as in js-yaml 4, and edits that keep the rest of a file as it is."""
 
-from goldframe.yamltext.dumping import dump
-from goldframe.yamltext.editing import appended, same, updated
-from goldframe.yamltext.loading import load
+from goldframe.io.yamltext.dumping import dump
+from goldframe.io.yamltext.editing import appended, same, updated
+from goldframe.io.yamltext.loading import load
 
 __all__ = ["appended", "dump", "load", "same", "updated"]

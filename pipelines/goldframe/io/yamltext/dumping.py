@@ -10,10 +10,10 @@ import msgspec
 import yaml
 from yaml._yaml import CEmitter
 
-from goldframe import jsontext
 from goldframe.errors import OutputError
-from goldframe.yamltext.events import stand_ins
-from goldframe.yamltext.scalars import NUMBER_STARTS, as_key
+from goldframe.io import jsontext
+from goldframe.io.yamltext.events import stand_ins
+from goldframe.io.yamltext.scalars import NUMBER_STARTS, as_key
 
 # js-yaml's limit of 100 levels counts the document and the innermost scalar too.
 MAX_WRITTEN_DEPTH = 98

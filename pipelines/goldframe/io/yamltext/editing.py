@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from goldframe.errors import OutputError, SourceError
-from goldframe.yamltext.dumping import dump
-from goldframe.yamltext.loading import load
-from goldframe.yamltext.outline import Span, line_end, line_start, next_line, outline
+from goldframe.io.yamltext.dumping import dump
+from goldframe.io.yamltext.loading import load
+from goldframe.io.yamltext.outline import Span, line_end, line_start, next_line, outline
 
 _encoder = msgspec.json.Encoder(order="sorted", enc_hook=str)
 

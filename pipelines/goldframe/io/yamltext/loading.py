@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, StreamEndEvent
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
-from goldframe.yamltext.events import events
-from goldframe.yamltext.scalars import as_key, resolve
+from goldframe.io import jsontext
+from goldframe.io.yamltext.events import events
+from goldframe.io.yamltext.scalars import as_key, resolve
 
 MAX_DEPTH = 100
 MAX_ALIAS_BYTES = 50_000_000

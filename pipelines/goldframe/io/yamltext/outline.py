@@ -6,8 +6,8 @@ from typing import Any
 
 from yaml import AliasEvent, CollectionEndEvent, MappingStartEvent, ScalarEvent, StreamEndEvent
 
-from goldframe.yamltext.events import events
-from goldframe.yamltext.scalars import as_key, resolve
+from goldframe.io.yamltext.events import events
+from goldframe.io.yamltext.scalars import as_key, resolve
 
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _LINE_END = re.compile(r"\r\n?|\n|")

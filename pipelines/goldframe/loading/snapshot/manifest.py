@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from goldframe import files, jsontext, storage
 from goldframe.errors import SourceError
-from goldframe.findings import Finding
-from goldframe.options import Reading
+from goldframe.io import files, jsontext, storage
+from goldframe.model.findings import Finding
+from goldframe.model.options import Reading
 
 NAME = "manifest.json"
 FORMAT = "goldframe-snapshot"

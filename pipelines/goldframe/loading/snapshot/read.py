@@ -6,13 +6,13 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 
-from goldframe import ledger, storage
 from goldframe.errors import SourceError, UsageError
-from goldframe.options import Reading
-from goldframe.snapshots import manifest as manifests
-from goldframe.snapshots.manifest import INVENTORY, TABLES, DamagedError, File, Manifest
+from goldframe.io import dependencies, storage
+from goldframe.loading.snapshot import manifest as manifests
+from goldframe.loading.snapshot.manifest import INVENTORY, TABLES, DamagedError, File, Manifest
+from goldframe.model.options import Reading
+from goldframe.model.tables import Tables, headers
 from goldframe.sql.database import Stored
-from goldframe.tables import Tables, headers
 
 # Hashing more than this on every query would undo the lazy scan. Parquet's own structure is checked beyond it.
 _HASHED_BYTES = 1 << 28
@@ -52,7 +52,7 @@ def open_snapshot(folder: str, reading: Reading) -> Tables:
 
 
 def finished(folder: str, reading: Reading) -> Manifest:
-    ledger.depends_on(folder)
+    dependencies.depends_on(folder)
     if not (manifest := manifests.read(folder)):
         raise SourceError(f"{folder} is an unfinished snapshot. Run `goldframe snapshot` again to finish it.")
     has_traces = any(source.header["holds"] == "traces" for source in manifest.sources)

@@ -6,11 +6,12 @@ from typing import Unpack
 
 from goldframe.errors import SourceError
 from goldframe.formats import registry
-from goldframe.interchange.writing import write_cases
-from goldframe.need import EVERYTHING
-from goldframe.options import Destination, Reading, Sources, listed
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.sources import read
+from goldframe.io.text import counted
+from goldframe.loading.sources import read
+from goldframe.model.options import Destination, Reading, Sources, listed
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.projection import EVERYTHING
+from goldframe.writing.cases import write_cases
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from goldframe.formats.registry import FORMATS
-from goldframe.outcome import Block, Grid, Outcome
+from goldframe.model.outcome import Block, Grid, Outcome
 
 
 @dataclass(frozen=True)

@@ -6,25 +6,29 @@ from typing import Unpack
 
 import polars as pl
 
-from goldframe.curation.likeness import NearTexts, check_similarity, plain_text, same_keys
-from goldframe.curation.places import file_for
-from goldframe.curation.twins import Twin, listing, pairs_frame, twins_of
-from goldframe.identity import input_hashes
-from goldframe.interchange.writing import write_cases
-from goldframe.need import EVERYTHING
-from goldframe.options import Destination, Reading, Sources
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.sources import read
+from goldframe.io.text import counted
+from goldframe.loading.sources import read
+from goldframe.model.identity import input_hashes
+from goldframe.model.options import Destination, Reading, Sources
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.projection import EVERYTHING
+from goldframe.model.tables import Tables
+from goldframe.operations.curation.duplicates import Duplicate, duplicates_of, listing, pairs_frame
+from goldframe.operations.curation.places import file_for
+from goldframe.operations.curation.similarity import NearTexts, check_similarity, plain_text, same_keys
 from goldframe.sql.database import Database
-from goldframe.tables import Tables
+from goldframe.sql.files import sql_beside
+from goldframe.writing.cases import write_cases
+
+_sql = sql_beside(__file__)
 
 
 @dataclass(frozen=True)
 class Deduped(Outcome):
     path: str | None
     kept: int
-    dropped: Sequence[Twin]
-    conflicts: Sequence[Twin]
+    dropped: Sequence[Duplicate]
+    conflicts: Sequence[Duplicate]
 
     def describe(self) -> Iterator[Block]:
         yield from listing("Dropped" if self.path else "To drop", self.dropped)
@@ -61,7 +65,7 @@ def dedupe(
     if output is not None:
         path = file_for(tables, output, to)
         write_cases(tables.keep(kept), path, to=to, force=force, allow_loss=allow_loss)
-    return Deduped(path, kept.height, twins_of(dropped, cases, cases), twins_of(conflicts, cases, cases))
+    return Deduped(path, kept.height, duplicates_of(dropped, cases, cases), duplicates_of(conflicts, cases, cases))
 
 
 def _suspects(tables: Tables, cases: pl.DataFrame, every: bool) -> pl.DataFrame:
@@ -71,8 +75,8 @@ def _suspects(tables: Tables, cases: pl.DataFrame, every: bool) -> pl.DataFrame:
     )
     with Database(tables.parts) as database:
         database.register("suspects", suspects.select("row", "source", "case_id"))
-        database.run("contents")
-        found = database.frame("answers")
+        database.run(_sql("contents"))
+        found = database.frame(_sql("answers"))
     return suspects.with_columns(answers=input_hashes(found["answers"]), setting=same_keys(found["setting"]))
 
 

@@ -5,17 +5,21 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Unpack
 
-from goldframe import files, jsontext
-from goldframe.curation.places import read_both
-from goldframe.identity import canonical
-from goldframe.need import Need
-from goldframe.options import Destination, Reading, Source
-from goldframe.outcome import Block, Line, Outcome, counted, shortened
+from goldframe.io import files, jsontext
+from goldframe.io.text import counted, shortened
+from goldframe.model.identity import canonical
+from goldframe.model.options import Destination, Reading, Source
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
+from goldframe.operations.curation.places import read_both
 from goldframe.reports import gfm
 from goldframe.sql.database import Database
-from goldframe.tables import Tables
+from goldframe.sql.files import shared_sql, sql_beside
 
-NEED = Need.of(
+_sql = sql_beside(__file__)
+
+NEED = Projection.of(
     *(f"cases.{column}" for column in ("case_id", "text", "ground_truth", "metadata", "tags", "extra")),
     "expected",
     "results.output",
@@ -120,15 +124,15 @@ def differences(before: Tables, after: Tables, *, must_be_empty: bool = False) -
     sides = {"old": before, "new": after}
     is_single = all(len(tables.headers) == 1 for tables in sides.values())
     with Database(before=before.parts, after=after.parts) as database:
-        database.run("contents")
+        database.run(_sql("contents"))
         database.run(
-            "diff_rest",
+            _sql("diff_rest"),
             sides=[side for side, tables in sides.items() for _ in tables.headers],
             sources=[header.source for tables in sides.values() for header in tables.headers],
             labels=["", ""] if is_single else _labels(before, after),
         )
-        database.run("pairs")
-        rows = database.run("diff_rows").fetchall()
+        database.run(shared_sql("pairs"))
+        rows = database.run(_sql("diff_rows")).fetchall()
     added = [_entry(new) for old, new in rows if old is None]
     removed = [_entry(old) for old, new in rows if new is None]
     changed = [_entry(new, changes) for old, new in rows if old and new and (changes := list(_changes(old, new)))]

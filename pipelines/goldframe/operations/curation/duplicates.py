@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from goldframe.outcome import Block, Grid, Line, shortened
+from goldframe.io.text import shortened
+from goldframe.model.outcome import Block, Grid, Line
 
 _SHOWN = 50
 _COLUMNS = ("source", "case_id", "position", "text")
 
 
 @dataclass(frozen=True, slots=True)
-class Twin:
+class Duplicate:
     source: str
     case_id: str
     position: int
@@ -24,21 +25,21 @@ class Twin:
     similarity: float
 
 
-def twins_of(pairs: pl.DataFrame, cases: pl.DataFrame, others: pl.DataFrame) -> list[Twin]:
+def duplicates_of(pairs: pl.DataFrame, cases: pl.DataFrame, others: pl.DataFrame) -> list[Duplicate]:
     """``pairs`` has ``row``, a row of ``cases``, ``twin``, a row of ``others``, and ``similarity``."""
     columns = [
         *cases.select(_COLUMNS)[pairs["row"]].get_columns(),
         *others.select(_COLUMNS)[pairs["twin"]].get_columns(),
         pairs["similarity"].round(4),
     ]
-    return list(map(Twin, *(column.to_list() for column in columns)))
+    return list(map(Duplicate, *(column.to_list() for column in columns)))
 
 
 def pairs_frame(pairs: Sequence[tuple[int, int, float]]) -> pl.DataFrame:
     return pl.DataFrame(pairs, {"row": pl.UInt32, "twin": pl.UInt32, "similarity": pl.Float64}, orient="row")
 
 
-def listing(title: str, twins: Sequence[Twin]) -> Iterator[Block]:
+def listing(title: str, twins: Sequence[Duplicate]) -> Iterator[Block]:
     shown = twins[:_SHOWN]
     has_one_source = len({source for twin in shown for source in (twin.source, twin.twin_source)}) == 1
     place = "{1}" if has_one_source else "{0} #{1}"

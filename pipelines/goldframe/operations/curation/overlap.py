@@ -6,24 +6,25 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from goldframe import jsontext
-from goldframe.curation.likeness import NearTexts, check_similarity, plain_text, same_keys
-from goldframe.curation.places import read_both
-from goldframe.curation.twins import Twin, listing, pairs_frame, twins_of
 from goldframe.errors import SourceError
 from goldframe.formats.values import text_of
-from goldframe.need import Need
-from goldframe.options import Reading, Sources, listed
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.tables import Tables
+from goldframe.io import jsontext
+from goldframe.io.text import counted
+from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
+from goldframe.operations.curation.duplicates import Duplicate, duplicates_of, listing, pairs_frame
+from goldframe.operations.curation.places import read_both
+from goldframe.operations.curation.similarity import NearTexts, check_similarity, plain_text, same_keys
 
-_NEED = Need.of("cases.case_id", "cases.text")
+_NEED = Projection.of("cases.case_id", "cases.text")
 
 
 @dataclass(frozen=True)
 class Overlap(Outcome):
     items: int
-    overlaps: Sequence[Twin]
+    overlaps: Sequence[Duplicate]
 
     @property
     def passed(self) -> bool:
@@ -54,7 +55,7 @@ def overlap(a: Sources, b: Sources, *, similarity: float = 0.9, **reading: Unpac
         rows = both["row"].to_list()
         near = NearTexts(both["plain"].to_list(), both["image"].to_list(), similarity).scan(indexed=known.height)
         found.append(pairs_frame([(rows[number], rows[twin], score) for number, twin, score in near]))
-    return Overlap(ours.height, twins_of(pl.concat(found).sort("row"), ours, theirs))
+    return Overlap(ours.height, duplicates_of(pl.concat(found).sort("row"), ours, theirs))
 
 
 def _cases(source: Sources, tables: Tables) -> pl.DataFrame:

@@ -4,15 +4,16 @@ import os
 from pathlib import Path, PurePath
 
 from goldframe.formats import registry
-from goldframe.need import Need
-from goldframe.options import Reading, Sources, StrPath, listed
-from goldframe.sources import read_leniently, set_aside
-from goldframe.tables import Tables
+from goldframe.io.paths import StrPath
+from goldframe.loading.sources import read_leniently, set_aside
+from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
 
 
-def read_both(one: Sources, other: Sources, need: Need, reading: Reading) -> tuple[Tables, Tables]:
+def read_both(one: Sources, other: Sources, projection: Projection, reading: Reading) -> tuple[Tables, Tables]:
     """Keeps two sides apart, with one list of rejects for both."""
-    sides = read_leniently(one, need, reading), read_leniently(other, need, reading)
+    sides = read_leniently(one, projection, reading), read_leniently(other, projection, reading)
     unreadable = [finding for tables in sides for finding in tables.findings if finding.unreadable]
     set_aside(unreadable, [*listed(one), *listed(other)], reading)
     return sides

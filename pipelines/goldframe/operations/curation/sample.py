@@ -6,14 +6,15 @@ from typing import Unpack
 
 import polars as pl
 
-from goldframe.curation.drawing import draws, values_of
-from goldframe.curation.places import file_for
 from goldframe.errors import UsageError
-from goldframe.interchange.writing import write_cases
-from goldframe.need import EVERYTHING
-from goldframe.options import Destination, Reading, Sources
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.sources import read
+from goldframe.io.text import counted
+from goldframe.loading.sources import read
+from goldframe.model.options import Destination, Reading, Sources
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.projection import EVERYTHING
+from goldframe.operations.curation.places import file_for
+from goldframe.operations.curation.sampling import draws, values_of
+from goldframe.writing.cases import write_cases
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,12 @@
 import polars as pl
 import xxhash
 
+from goldframe.model.tables import Tables
 from goldframe.sql.database import Database
+from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import metadata_keys
-from goldframe.tables import Tables
+
+_sql = sql_beside(__file__)
 
 
 def draws(keys: pl.Series, seed: int) -> pl.Series:
@@ -20,6 +23,6 @@ def values_of(tables: Tables, key: str | None) -> pl.Series:
         return pl.repeat(None, tables.cases.height, dtype=pl.String, eager=True)
     with Database(tables.parts) as database:
         metadata_keys(database, key)
-        values = database.frame("strata", key=key)
+        values = database.frame(_sql("strata"), key=key)
     keys = ["source", "case_id"]
     return tables.cases.select(keys).join(values, keys, how="left", maintain_order="left")["value"]

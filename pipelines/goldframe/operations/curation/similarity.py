@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from goldframe import progress
 from goldframe.errors import UsageError
-from goldframe.identity import input_hashes
+from goldframe.io import progress
+from goldframe.model.identity import input_hashes
 
 _SHINGLE = 4
 _BANDS = 16

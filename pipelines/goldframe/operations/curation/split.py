@@ -12,18 +12,20 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from goldframe import files
-from goldframe.curation.drawing import draws, values_of
-from goldframe.curation.likeness import same_keys
-from goldframe.curation.places import suffix_for
 from goldframe.errors import UsageError
 from goldframe.formats import registry
 from goldframe.formats.values import as_score
-from goldframe.interchange.writing import files_of, render_cases
-from goldframe.need import EVERYTHING
-from goldframe.options import Reading, Sources, StrPath, listed
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.sources import read
+from goldframe.io import files
+from goldframe.io.paths import StrPath
+from goldframe.io.text import counted
+from goldframe.loading.sources import read
+from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.projection import EVERYTHING
+from goldframe.operations.curation.places import suffix_for
+from goldframe.operations.curation.sampling import draws, values_of
+from goldframe.operations.curation.similarity import same_keys
+from goldframe.writing.cases import files_of, render_cases
 
 
 @dataclass(frozen=True)

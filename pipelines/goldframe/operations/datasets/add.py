@@ -10,9 +10,6 @@ from unicodedata import normalize
 
 import polars as pl
 
-from goldframe import files, jsontext
-from goldframe.datasets.editing import append_items, read_editable
-from goldframe.datasets.validate import findings_of
 from goldframe.errors import SourceError, UsageError
 from goldframe.formats.assemble import assemble
 from goldframe.formats.document import Document
@@ -21,10 +18,14 @@ from goldframe.formats.evaly.items import scores_key
 from goldframe.formats.evaly.kinds import KINDS, POSITIONAL_ID, container_of
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import as_score
-from goldframe.need import Need
-from goldframe.options import Destination
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.tables import Tables
+from goldframe.io import files, jsontext
+from goldframe.io.text import counted
+from goldframe.model.options import Destination
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
+from goldframe.operations.datasets.editing import append_items, read_editable
+from goldframe.operations.datasets.validate import findings_of
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def add_item(
     if re.match(POSITIONAL_ID, name := str(new.get("item_id") or new.get("id"))):
         raise UsageError(f"The id '{name}' is of the kind that evaly makes up from positions. Choose another.")
     with files.locked(path):
-        tables = read_editable(path, Need.of("cases.name", "cases.text"))
+        tables = read_editable(path, Projection.of("cases.name", "cases.text"))
         kind = KINDS.get(tables.header.type or "", KINDS["text2img"])
         _overlay(new, "metadata", metadata)
         _overlay(new, scores_key(new, kind), {name: _score(name, value) for name, value in (expected or {}).items()})
@@ -91,7 +92,7 @@ def _checked(item: dict[str, Any], tables: Tables) -> Tables:
     fields = dict(header.record or {})
     if tables.count():
         fields["type"] = header.type
-    name, rows = "The new item", Rows(Need(checks=True))
+    name, rows = "The new item", Rows(Projection(checks=True))
     document = Document("item.json", jsontext.encode(fields | {container_of(fields): [item]}))
     document.name = name
     dataset.FORMAT.read(document, rows)
@@ -112,7 +113,7 @@ def _refuse_twin(new: Tables, tables: Tables, path: str) -> None:
         # Building and hashing every input would double the time, so that waits for a case with this text.
         is_alike = pl.col("text").is_in([normalize("NFC", text), normalize("NFD", text), text])
         if (twins := tables.cases.filter(is_alike)).height:
-            twins = read_editable(path, Need.of("cases.case_id")).cases.filter(input_hash=input_hash)
+            twins = read_editable(path, Projection.of("cases.case_id")).cases.filter(input_hash=input_hash)
     else:
         twins = tables.cases.filter(name=name)
     if twins.height:

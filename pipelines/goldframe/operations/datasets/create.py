@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from goldframe import files, ledger
 from goldframe.errors import OutputError, UsageError, suggest
+from goldframe.formats.evaly.dataset_text import check_name, dump
 from goldframe.formats.evaly.kinds import KINDS
-from goldframe.formats.evaly.writing import check_name, dump
-from goldframe.options import Destination
-from goldframe.outcome import Block, Line, Outcome
+from goldframe.io import dependencies, files
+from goldframe.model.options import Destination
+from goldframe.model.outcome import Block, Line, Outcome
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ def create_dataset(
     if KINDS[type].is_image:
         document["pipeline"] = type
     with files.locked(path):
-        is_pipelines_own = Path(path).is_file() and files.content_hash(files.read_bytes(path)) == ledger.vouched(path)
+        is_pipelines_own = Path(path).is_file() and files.content_hash(files.read_bytes(path)) == dependencies.vouched(
+            path
+        )
         if os.path.lexists(path) and not is_pipelines_own:
             raise OutputError(f"File already exists: {path}. Choose another name, or pass --output.")
         files.write(path, dump(document, path))

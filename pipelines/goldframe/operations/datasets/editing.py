@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from goldframe import files
 from goldframe.errors import SourceError
 from goldframe.formats import registry
 from goldframe.formats.document import Document
 from goldframe.formats.evaly import dataset
 from goldframe.formats.evaly.kinds import container_of
-from goldframe.jsonedit import JsonEdit
-from goldframe.need import Need
-from goldframe.sources import read_leniently
-from goldframe.tables import Header, Tables
+from goldframe.io import files
+from goldframe.io.jsonedit import JsonEdit
+from goldframe.loading.sources import read_leniently
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Header, Tables
 
 
-def read_editable(path: str, need: Need) -> Tables:
+def read_editable(path: str, projection: Projection) -> Tables:
     document = Document(path)
     format = registry.recognise(document)
     if format.holds != "cases":
@@ -22,7 +22,7 @@ def read_editable(path: str, need: Need) -> Tables:
     # An array of prompts with keys of the user's own reads as a table, and is an evaly dataset all the same.
     if format.name not in ("evaly", "json") or not dataset.FORMAT.recognises(document):
         raise SourceError(f"{path} is a {format.name} file, and only evaly datasets are edited in place.")
-    tables = read_leniently(path, need, {"from_": "evaly"})
+    tables = read_leniently(path, projection, {"from_": "evaly"})
     for finding in tables.findings:
         if finding.unreadable:
             raise SourceError(f"{finding} Nothing was changed; `goldframe dataset validate` lists every fault.")
@@ -32,7 +32,7 @@ def read_editable(path: str, need: Need) -> Tables:
 def rewrite(document: Document, new: Any) -> None:
     """Edits a file until it holds ``new``, which has all the keys and items that it has now."""
     if document.syntax == "yaml":
-        from goldframe import yamltext
+        from goldframe.io import yamltext
 
         text = yamltext.updated(str(document.data, "utf-8"), document.name, document.value, new)
         files.write(document.name, text.encode())
@@ -47,7 +47,7 @@ def append_items(path: str, header: Header, items: list[dict[str, Any]]) -> None
     document = Document(path)
     container = None if isinstance(header.record, list) else container_of(header.record)
     if document.syntax == "yaml":
-        from goldframe import yamltext
+        from goldframe.io import yamltext
 
         text = str(document.data, "utf-8")
         for item in items:

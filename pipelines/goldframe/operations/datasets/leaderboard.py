@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from goldframe.need import Need
-from goldframe.outcome import Block, Grid, Line, Outcome, counted
+from goldframe.io.text import counted
+from goldframe.model.outcome import Block, Grid, Line, Outcome
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
 from goldframe.sql.database import Database
+from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import metadata_keys
-from goldframe.tables import Tables
 
-NEED = Need.of(
+_sql = sql_beside(__file__)
+
+NEED = Projection.of(
     "cases.metadata", "expected", "results.overall", "results.cost_usd", "results.latency_ms", "scores.score"
 )
 
@@ -101,9 +105,9 @@ class Leaderboard(Outcome):
 def leaderboard(tables: Tables, by: str | None) -> Leaderboard:
     with Database(tables.parts) as database:
         keys = metadata_keys(database, by)
-        ((with_expected,),) = database.run("expected_cases").fetchall()
-        models = _standings(database.rows("leaderboard", by=None))
-        slices = _standings(database.rows("leaderboard", by=by)) if by else []
+        ((with_expected,),) = database.run(_sql("expected_cases")).fetchall()
+        models = _standings(database.rows(_sql("leaderboard"), by=None))
+        slices = _standings(database.rows(_sql("leaderboard"), by=by)) if by else []
     items = tables.count()
     return Leaderboard(tables.name, tables.type, items, with_expected, _pooled(models), keys, models, by, slices)
 

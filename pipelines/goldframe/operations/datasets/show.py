@@ -6,14 +6,15 @@ from typing import Any, Unpack
 
 import msgspec
 
-from goldframe import jsontext
 from goldframe.errors import UsageError
-from goldframe.formats.case import Case
 from goldframe.formats.values import text_of
-from goldframe.need import EVERYTHING
-from goldframe.options import Reading, Sources
-from goldframe.outcome import Block, Grid, Line, Outcome, counted, shortened
-from goldframe.sources import read
+from goldframe.io import jsontext
+from goldframe.io.text import counted, shortened
+from goldframe.loading.sources import read
+from goldframe.model.case import Case
+from goldframe.model.options import Reading, Sources
+from goldframe.model.outcome import Block, Grid, Line, Outcome
+from goldframe.model.projection import EVERYTHING
 
 _CELL_WIDTH = 200
 _TEXT_TITLES = {"text2img": "Prompt", "img2img": "Instruction", "rag": "Query"}

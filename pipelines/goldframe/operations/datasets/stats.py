@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-from goldframe.datasets import leaderboard
-from goldframe.options import Reading, Sources
-from goldframe.outcome import Block, Grid, Line, Outcome
-from goldframe.sources import read
+from goldframe.loading.sources import read
+from goldframe.model.options import Reading, Sources
+from goldframe.model.outcome import Block, Grid, Line, Outcome
+from goldframe.model.tables import Tables
+from goldframe.operations.datasets import leaderboard
 from goldframe.sql.database import Database
+from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import metadata_keys
-from goldframe.tables import Tables
+
+_sql = sql_beside(__file__)
 
 _PARTS = frozenset({"expected", "cases.metadata", "cases.extra"})
 _BINS = 10
@@ -84,12 +87,14 @@ def _of_dataset(tables: Tables, by: str | None) -> Stats:
     first = tables.headers[0]
     with Database(tables.parts) as database:
         keys = metadata_keys(database, by)
-        (totals,) = database.rows("dataset_totals", type=tables.type)
-        spreads = database.run("expected_spread", low=first.scale_min, high=first.scale_max, bins=_BINS).fetchall()
+        (totals,) = database.rows(_sql("dataset_totals"), type=tables.type)
+        spreads = database.run(
+            _sql("expected_spread"), low=first.scale_min, high=first.scale_max, bins=_BINS
+        ).fetchall()
         with_expected = max((count for *_, count, _ in spreads), default=0)
         if with_expected < totals["items"]:  # Otherwise one dimension covers them all, which spares a slow count.
-            ((with_expected,),) = database.run("expected_cases").fetchall()
-        slices = database.run("expected_slices", by=by).fetchall() if by else []
+            ((with_expected,),) = database.run(_sql("expected_cases")).fetchall()
+        slices = database.run(_sql("expected_slices"), by=by).fetchall() if by else []
     return Stats(
         tables.name,
         tables.type,

@@ -6,17 +6,21 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from goldframe.errors import nearest
-from goldframe.findings import Finding
 from goldframe.formats.evaly.kinds import DIMENSIONS
-from goldframe.need import Need
-from goldframe.options import Reading, Source, Sources
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.sources import read_leniently
+from goldframe.io.text import counted
+from goldframe.loading.sources import read_leniently
+from goldframe.model.findings import Finding
+from goldframe.model.options import Reading, Source, Sources
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
+from goldframe.operations.workflows import input_schema as schemas
 from goldframe.sql.database import Database
-from goldframe.tables import Tables
-from goldframe.workflows import input_schema as schemas
+from goldframe.sql.files import sql_beside
 
-_NEED = Need(frozenset({"cases.case_id", "cases.text", "expected"}), checks=True)
+_sql = sql_beside(__file__)
+
+_NEED = Projection(frozenset({"cases.case_id", "cases.text", "expected"}), checks=True)
 # How many of a dataset's commonest dimensions a rare one is compared with.
 _COMMON = 100
 
@@ -71,11 +75,13 @@ def findings_of(tables: Tables) -> list[Finding]:
     # The names in a report are right for that report, however another tool spells them.
     is_from_reports = all(isinstance(each.extra, dict) and "source_model" in each.extra for each in tables.headers)
     with Database(tables.parts) as database:
-        counts = dict(database.run("case_counts").fetchall())
-        dimensions = dict(database.run("dimension_counts").fetchall())
+        counts = dict(database.run(_sql("case_counts")).fetchall())
+        dimensions = dict(database.run(_sql("dimension_counts")).fetchall())
         misspelt = _misspelt(dimensions, () if is_from_reports else DIMENSIONS)
         blank = [name for name in dimensions if not name.strip()]
-        faults = database.run("faults", misspelt=list(misspelt), meant=list(misspelt.values()), blank=blank).fetchall()
+        faults = database.run(
+            _sql("faults"), misspelt=list(misspelt), meant=list(misspelt.values()), blank=blank
+        ).fetchall()
     for header in tables.headers:
         if header.holds != "cases":
             message = f"this is a report ({header.format}), not a dataset. `dataset from-bench` makes a dataset of it."

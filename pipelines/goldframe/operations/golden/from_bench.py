@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import msgspec
 
-from goldframe import files
-from goldframe.datasets.harvest import Harvest, LeftOut, Wishes, harvest
 from goldframe.errors import UsageError
-from goldframe.formats.evaly.writing import check_name, dump
-from goldframe.options import Destination, Reading, Sources
-from goldframe.outcome import Block, Line, Outcome, counted
+from goldframe.formats.evaly.dataset_text import check_name, dump
+from goldframe.io import files
+from goldframe.io.text import counted
+from goldframe.model.options import Destination, Reading, Sources
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.operations.golden.selection import Criteria, LeftOut, Selection, select_golden
 
 if TYPE_CHECKING:
-    from goldframe.datasets.update import Updated
+    from goldframe.operations.golden.update import Updated
 
 
 @dataclass(frozen=True)
@@ -56,27 +57,27 @@ def from_bench(
     **reading: Unpack[Reading],
 ) -> "Golden | Updated":
     """Makes a golden set of one model's scored results. Several runs of the same cases give a calibrated one."""
-    wishes = Wishes(model, min_score, where, human_scores)
+    criteria = Criteria(model, min_score, where, human_scores)
     if update is not None:
-        from goldframe.datasets.update import update_golden
+        from goldframe.operations.golden.update import update_golden
 
         if output is not None or name is not None or to != "evaly":
             raise UsageError("--update edits a golden set where it is, so --output, --name and --to do not apply.")
-        return update_golden(os.fspath(update), reports, wishes, reading)
+        return update_golden(os.fspath(update), reports, criteria, reading)
     if output is None:
         raise UsageError("Name the golden set to write with --output, or one to bring up to date with --update.")
     if to not in ("evaly", "evaly-bench"):
         raise UsageError(f"--to is '{to}', and must be evaly or evaly-bench. `goldframe convert` writes other formats.")
     path = os.fspath(output)
     check_name(path)
-    taken = harvest(reports, wishes, reading)
+    taken = select_golden(reports, criteria, reading)
     data = files.sealed(dump(_document(taken, name, to), path))
     files.write_output(path, data, force=force, inputs=[report.source for report in taken.reports])
     noisy = list(taken.calibration["dimensions"]) if taken.calibration else []
     return Golden(path, len(taken.items), taken.model, taken.left_out, taken.calibration is not None, noisy)
 
 
-def _document(taken: Harvest, name: str | None, to: str) -> dict[str, Any]:
+def _document(taken: Selection, name: str | None, to: str) -> dict[str, Any]:
     kind, first = taken.kind, taken.reports[0]
     container = "items"
     if to == "evaly-bench":

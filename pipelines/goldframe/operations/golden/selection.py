@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from goldframe import jsontext
 from goldframe.errors import SourceError, UsageError, suggest
+from goldframe.formats.evaly.dataset_text import item_of
 from goldframe.formats.evaly.kinds import KINDS, Kind
-from goldframe.formats.evaly.writing import item_of
-from goldframe.need import Need
-from goldframe.options import Reading, Sources, listed
-from goldframe.sources import read
+from goldframe.io import jsontext
+from goldframe.loading.sources import read
+from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Header, Tables, decoded_cases
 from goldframe.sql.database import Database
+from goldframe.sql.files import shared_sql, sql_beside
 from goldframe.sql.selection import select_cases
-from goldframe.tables import Header, Tables, decoded_cases
+
+_sql = sql_beside(__file__)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Criteria:
     """Whose scores to take, and of which cases."""
 
     model: str | None
@@ -48,9 +51,9 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class Harvest:
+class Selection:
     reports: Sequence[Header]
-    wishes: Wishes
+    criteria: Criteria
     kind: Kind
     model: str
     items: dict[int, bytes]  # JSON, by position.
@@ -63,55 +66,55 @@ class Harvest:
         header["source_model"] = self.model
         if (scale := self.reports[0].scale) != self.kind.scale:
             header["scale"] = scale and [int(bound) if bound.is_integer() else bound for bound in scale]
-        if self.wishes.min_score is not None:
-            header["min_score"] = float(self.wishes.min_score)
-        if self.wishes.where:
-            header["where"] = self.wishes.where
-        if self.wishes.human_scores:
+        if self.criteria.min_score is not None:
+            header["min_score"] = float(self.criteria.min_score)
+        if self.criteria.where:
+            header["where"] = self.criteria.where
+        if self.criteria.human_scores:
             header["human_scores"] = True
         return header
 
 
-def harvest(reports: Sources, wishes: Wishes, reading: Reading, onto: Tables | None = None) -> Harvest:
+def select_golden(reports: Sources, criteria: Criteria, reading: Reading, onto: Tables | None = None) -> Selection:
     """With ``onto``, a golden set, the positions of the items are those that they have or will have there."""
-    tables = read(reports, _need(reports, wishes), reading)
+    tables = read(reports, _need(reports, criteria), reading)
     if len(listed(reports)) == 1:
         tables = tables.holding("results", "traces")
     first = _first_report(tables, onto)
     kind = KINDS.get(first.type or "", KINDS["text"])
-    _check_threshold(wishes.min_score, first.scale)
+    _check_threshold(criteria.min_score, first.scale)
     everything = tables if onto is None else Tables.union([onto, tables])
     with Database(everything.parts) as database:
-        model = _choose_model(database, tables, wishes.model)
+        model = _choose_model(database, tables, criteria.model)
         _link_cases(database, everything, starts_with_report=onto is None)
-        if wishes.where:
-            select_cases(database, wishes.where, model=model)
-        database.run("measured")
+        if criteria.where:
+            select_cases(database, criteria.where, model=model)
+        database.run(shared_sql("measured"))
         values = {
             "model": model,
-            "human": wishes.human_scores,
-            "min_score": wishes.min_score,
-            "filtered": bool(wishes.where),
+            "human": criteria.human_scores,
+            "min_score": criteria.min_score,
+            "filtered": bool(criteria.where),
             "places": 2 if first.scale_max == 5 else 4,
             "settled": onto.count() if onto else 0,
             "scores_key": kind.scores_key,
             "with_outputs": not kind.is_image,
         }
-        (totals,) = database.rows("golden_scores", **values)
-        if wishes.min_score is not None and not totals["has_overall"]:
+        (totals,) = database.rows(_sql("scores"), **values)
+        if criteria.min_score is not None and not totals["has_overall"]:
             raise UsageError(f'{first.source} has no overall score for --min-score. Use --where "DIMENSION >= SCORE".')
-        items = _items(database.run("golden_cases", **values).fetchall(), kind)
+        items = _items(database.run(_sql("cases"), **values).fetchall(), kind)
         calibration = None
         if items and totals["runs"] > 1:
-            from goldframe.verdicts.calibration import calibrate
+            from goldframe.operations.verdicts.calibration import calibrate
 
-            calibration = calibrate(database.frame("golden_observations", **values))
+            calibration = calibrate(database.frame(_sql("observations"), **values))
     left_out = LeftOut(totals["failed"], totals["unscored"], totals["filtered"], totals["below"])
     if not items:
         raise SourceError(
             f"No items pass the filter criteria for {model} ({left_out})." if str(left_out) else "Report has no items."
         )
-    return Harvest(tables.headers, wishes, kind, model, items, left_out, calibration)
+    return Selection(tables.headers, criteria, kind, model, items, left_out, calibration)
 
 
 def _items(rows: list[tuple[int, bytes | None, bytes | None]], kind: Kind) -> dict[int, bytes]:
@@ -119,14 +122,14 @@ def _items(rows: list[tuple[int, bytes | None, bytes | None]], kind: Kind) -> di
     return {position: item or jsontext.encode(next(built)) for position, item, _ in rows}
 
 
-def _need(reports: Sources, wishes: Wishes) -> Need:
-    models = None if wishes.model is None else (wishes.model,)
-    if wishes.where:
+def _need(reports: Sources, criteria: Criteria) -> Projection:
+    models = None if criteria.model is None else (criteria.model,)
+    if criteria.where:
         # The condition may look at any column, and at the results of other models.
-        return Need()
+        return Projection()
     names = listed(reports)
-    scores = {"results.overall", "scores.is_metric", *(["scores.human_score"] if wishes.human_scores else [])}
-    return Need(
+    scores = {"results.overall", "scores.is_metric", *(["scores.human_score"] if criteria.human_scores else [])}
+    return Projection(
         frozenset({"cases", "results.output", *scores}),
         models,
         winner=len(names) == 1 and Path(names[0]).is_file(),
@@ -156,7 +159,7 @@ def _check_threshold(min_score: float | None, scale: tuple[float, float] | None)
 
 
 def _choose_model(database: Database, tables: Tables, asked: str | None) -> str:
-    (choice,) = database.rows("golden_model", model=asked, first=tables.headers[0].source)
+    (choice,) = database.rows(_sql("model"), model=asked, first=tables.headers[0].source)
     if choice["model"] is None:
         raise SourceError(f"Report has no items with results: {tables.headers[0].source}")
     for header in tables.headers:
@@ -169,11 +172,11 @@ def _choose_model(database: Database, tables: Tables, asked: str | None) -> str:
 
 def _link_cases(database: Database, tables: Tables, starts_with_report: bool) -> None:
     first, *others = tables.headers
-    database.run("golden_first", source=first.source, is_report=starts_with_report)
+    database.run(_sql("first"), source=first.source, is_report=starts_with_report)
     for number, header in enumerate(others, 1):
-        database.run("golden_next", source=header.source)
-        database.run("pairs")
-        if clash := database.run("golden_merge", report=number).fetchone():
+        database.run(_sql("next"), source=header.source)
+        database.run(shared_sql("pairs"))
+        if clash := database.run(_sql("merge"), report=number).fetchone():
             raise SourceError(
                 f"{header.source}: the id '{clash[0]}' has another input than in the files before it. "
                 "Give reports of the same cases."

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from goldframe import files, jsontext
-from goldframe.curation.diff import NEED, Diff, differences
-from goldframe.datasets.editing import read_editable, rewrite
-from goldframe.datasets.harvest import Harvest, LeftOut, Wishes, harvest
 from goldframe.errors import UsageError
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.items import scores_key
 from goldframe.formats.evaly.kinds import container_of
-from goldframe.options import Reading, Sources
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.tables import Tables
+from goldframe.io import files, jsontext
+from goldframe.io.text import counted
+from goldframe.model.options import Reading, Sources
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.model.tables import Tables
+from goldframe.operations.curation.diff import NEED, Diff, differences
+from goldframe.operations.datasets.editing import read_editable, rewrite
+from goldframe.operations.golden.selection import Criteria, LeftOut, Selection, select_golden
 
 log = logging.getLogger(__name__)
 
@@ -37,18 +38,18 @@ class Updated(Outcome):
             yield Line(f"Left out: {self.left_out}", "warning")
 
 
-def update_golden(path: str, reports: Sources, wishes: Wishes, reading: Reading) -> Updated:
+def update_golden(path: str, reports: Sources, criteria: Criteria, reading: Reading) -> Updated:
     with files.locked(path):
         before = read_editable(path, NEED)
         recorded = before.header.extra or {}
-        wishes = Wishes(
-            wishes.model or recorded.get("source_model"),
-            recorded.get("min_score") if wishes.min_score is None else wishes.min_score,
-            wishes.where,
-            wishes.human_scores or recorded.get("human_scores") is True,
+        criteria = Criteria(
+            criteria.model or recorded.get("source_model"),
+            recorded.get("min_score") if criteria.min_score is None else criteria.min_score,
+            criteria.where,
+            criteria.human_scores or recorded.get("human_scores") is True,
         )
-        taken = harvest(reports, wishes, reading, onto=before)
-        if recorded.get("where") and not wishes.where:
+        taken = select_golden(reports, criteria, reading, onto=before)
+        if recorded.get("where") and not criteria.where:
             # SQL in a data file is never run, so the set takes in new cases only when --where is given again.
             count = before.count()
             taken = replace(taken, items={at: item for at, item in taken.items.items() if at <= count})
@@ -62,7 +63,7 @@ def update_golden(path: str, reports: Sources, wishes: Wishes, reading: Reading)
     return Updated(path, taken.model, taken.left_out, differences(before, after))
 
 
-def _refuse_mixture(before: Tables, taken: Harvest) -> None:
+def _refuse_mixture(before: Tables, taken: Selection) -> None:
     usual = (before.header.extra or {}).get("source_model")
     scored = before.cases.join(before.expected, on="case_id", how="semi")["position"]
     if usual not in (None, taken.model) and (left := len(set(scored) - taken.items.keys())):
@@ -72,7 +73,7 @@ def _refuse_mixture(before: Tables, taken: Harvest) -> None:
         )
 
 
-def _accepting(old: Any, taken: Harvest) -> Any:
+def _accepting(old: Any, taken: Selection) -> Any:
     if isinstance(old, list):
         return _items(old, taken)
     container = container_of(old)
@@ -82,7 +83,7 @@ def _accepting(old: Any, taken: Harvest) -> Any:
     return new
 
 
-def _items(old: list[Any], taken: Harvest) -> list[Any]:
+def _items(old: list[Any], taken: Selection) -> list[Any]:
     items = list(old)
     for position, text in taken.items.items():
         new = jsontext.decode(text, "An item")

@@ -11,13 +11,14 @@ from typing import Any, Unpack
 
 import duckdb
 
-from goldframe import files, jsontext, ledger
 from goldframe.errors import UsageError
 from goldframe.formats.tabular.cells import FORMULA
-from goldframe.need import Need
-from goldframe.options import Destination, Reading, Source, Sources, listed
-from goldframe.outcome import Block, Grid, Line, Outcome, counted, shortened
-from goldframe.sources import find_files, read
+from goldframe.io import dependencies, files, jsontext
+from goldframe.io.text import counted, shortened
+from goldframe.loading.sources import find_files, read
+from goldframe.model.options import Destination, Reading, Source, Sources, listed
+from goldframe.model.outcome import Block, Grid, Line, Outcome
+from goldframe.model.projection import Projection
 from goldframe.sql.database import JSON_COLUMNS, Database, identifier
 
 log = logging.getLogger(__name__)
@@ -125,7 +126,7 @@ def _asked(
     elif query is None or file is not None:
         raise UsageError('Give one query, as in `goldframe sql "select * from cases" golden.json`, or --file.')
     named = [table for table in JSON_COLUMNS if re.search(rf"\b{table}\b", query, re.IGNORECASE)]
-    tables = read(sources, Need.of(*named, "cases.case_id"), reading)
+    tables = read(sources, Projection.of(*named, "cases.case_id"), reading)
     with Database(tables.parts) as database, database.explaining(query):
         yield database, database.connection.sql(query, params=dict(param) if param else None)
 
@@ -156,7 +157,7 @@ def _export(database: Database, relation: duckdb.DuckDBPyRelation, path: str, ra
     with files.replacing(path) as temporary:
         copy = f"copy answer to $path ({_COPY_OPTIONS[suffix]}, use_tmp_file false)"
         ((count,),) = database.connection.execute(copy, {"path": str(temporary)}).fetchall()
-        if ledger.vouched(path):
+        if dependencies.vouched(path):
             # Query results are replaced freely, but a pipeline knows when one of its own was edited.
             files.check_output(path, files.read_bytes(temporary))
     return Exported(path, count)

@@ -9,20 +9,22 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Unpack
 
-from goldframe import files, jsontext, redaction, sources
 from goldframe.errors import OutputError, SourceError, UsageError, suggest
-from goldframe.formats.case import Case
-from goldframe.need import Need
-from goldframe.options import Destination, Reading, Source, Sources, listed
-from goldframe.outcome import Outcome, counted
-from goldframe.running import calls, resume
-from goldframe.running.bench_outcome import Bench, Problem, problems_of
-from goldframe.running.evaluators import Evaluator, PythonEvaluator, load_evaluators, unmatched_ground_truth
-from goldframe.running.report import build_report, check_name, common_scale
-from goldframe.running.runner import Trial, judge_trials, run_trials
-from goldframe.running.settings import bench_settings
-from goldframe.running.targets import open_target, timestamp
-from goldframe.tables import Header, Tables
+from goldframe.io import files, jsontext, redaction
+from goldframe.io.text import counted
+from goldframe.loading import sources
+from goldframe.model.case import Case
+from goldframe.model.options import Destination, Reading, Source, Sources, listed
+from goldframe.model.outcome import Outcome
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Header, Tables
+from goldframe.operations.running import calls, resume
+from goldframe.operations.running.bench_outcome import Bench, Problem, problems_of
+from goldframe.operations.running.evaluators import Evaluator, PythonEvaluator, load_evaluators, unmatched_ground_truth
+from goldframe.operations.running.report import build_report, check_name, common_scale
+from goldframe.operations.running.runner import Trial, judge_trials, run_trials
+from goldframe.operations.running.settings import bench_settings
+from goldframe.operations.running.targets import open_target, timestamp
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +57,7 @@ def bench(
     """
     calls.check_limits(concurrency, timeout)
     settings = bench_settings(target, command, listed(evaluators))
-    tables = sources.read(dataset, Need.of("sources", "cases", "expected"), reading)
+    tables = sources.read(dataset, Projection.of("sources", "cases", "expected"), reading)
     header, cases = tables.header, tables.whole_cases()
     named = _models(model, header)
     models = named or [UNNAMED_MODEL]
@@ -102,7 +104,7 @@ def bench(
 
 
 def _checks(golden: Tables, report: str, models: Sequence[str]) -> dict[str, Outcome]:
-    from goldframe.verdicts.check import check_against
+    from goldframe.operations.verdicts.check import check_against
 
     return {name: check_against(golden, report, model=name) for name in models}
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from goldframe.outcome import Block, Grid, Line, Outcome, counted, shortened
-from goldframe.running.runner import Trial
+from goldframe.io.text import counted, shortened
+from goldframe.model.outcome import Block, Grid, Line, Outcome
+from goldframe.operations.running.runner import Trial
 
 _SHOWN = 10
 

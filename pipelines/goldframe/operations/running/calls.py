@@ -23,9 +23,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 import xxhash
 
-from goldframe import files, jsontext, ledger
 from goldframe.errors import SourceError, TargetError, UsageError
-from goldframe.outcome import counted
+from goldframe.io import dependencies, files, jsontext
+from goldframe.io.text import counted
 
 if TYPE_CHECKING:
     import asyncio
@@ -80,7 +80,7 @@ def load_file(path: Path, root: str = ".") -> ModuleType:
 
 @contextmanager
 def _importing(name: str, *folders: str | Path) -> Iterator[None]:
-    ledger.unrepeatable()
+    dependencies.unrepeatable()
     # The folders stay on the path, since a function may import more when it is called.
     sys.path[:0] = [folder for folder in dict.fromkeys(map(os.path.realpath, folders)) if folder not in sys.path]
     importlib.invalidate_caches()

@@ -10,12 +10,12 @@ from typing import Any, TypeVar, overload
 
 import msgspec
 
-from goldframe import files, ledger
 from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.formats.case import Case
-from goldframe.running import calls
-from goldframe.running.judgement import Criticality, Judgement, Rules, Scale
-from goldframe.running.verdict import Verdict
+from goldframe.io import dependencies, files
+from goldframe.model.case import Case
+from goldframe.operations.running import calls
+from goldframe.operations.running.judgement import Criticality, Judgement, Rules, Scale
+from goldframe.operations.running.verdict import Verdict
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 AnyRules = TypeVar("AnyRules", bound=Rules)
@@ -145,7 +145,7 @@ def load_evaluators(paths: Sequence[Path], root: str = ".") -> list[Evaluator]:
     """The evaluators of these files in the order of their definition, checked as far as can be without an output."""
     found: dict[str, Evaluator] = {}
     for path in paths:
-        ledger.depends_on(path)
+        dependencies.depends_on(path)
         for each in _from_python(path, root) if path.suffix == ".py" else _from_yaml(path):
             if found.setdefault(each.name, each) is not each:
                 raise SourceError(f"{path}: there are two evaluators named '{each.name}'. Rename one.")
@@ -171,8 +171,8 @@ def _from_python(path: Path, root: str) -> list[Evaluator]:
 
 
 def _from_yaml(path: Path) -> list[Evaluator]:
-    from goldframe import yamltext
-    from goldframe.running import expressions
+    from goldframe.io import yamltext
+    from goldframe.operations.running import expressions
 
     if path.suffix.lower() not in (".yml", ".yaml"):
         raise UsageError(f"{path}: evaluators are kept in a .py or a .yml file.")

@@ -8,9 +8,12 @@ from typing import Any
 import duckdb
 import msgspec
 
-from goldframe import jsontext
 from goldframe.errors import QueryError
+from goldframe.io import jsontext
 from goldframe.sql.database import Database
+from goldframe.sql.files import sql_beside
+
+_sql = sql_beside(__file__)
 
 COLUMNS = ("input", "output", "ground_truth", "metadata")
 
@@ -25,7 +28,7 @@ class Outputs:
 
     def values(self, expression: str, ground_truths: Sequence[Any], place: str) -> list[Any]:
         """One value for each output: None where the expression fails or gives null."""
-        self._database.run("outputs_with_truth", ground_truth=_lines(ground_truths))
+        self._database.run(_sql("outputs_with_truth"), ground_truth=_lines(ground_truths))
         # The line break ends any comment in the expression.
         query = f"select coalesce(to_json(try({expression}\n)), 'null') from outputs_with_truth"
         try:
@@ -57,7 +60,7 @@ def outputs(rows: Sequence[tuple[Any, Any, Any]]) -> Iterator[Outputs]:
     """A table whose rows, at least one, are an input, an output and the case's metadata."""
     input, output, metadata = map(_lines, zip(*rows, strict=True))
     with Database() as database:
-        database.run("outputs", input=input, output=output, metadata=metadata)
+        database.run(_sql("outputs"), input=input, output=output, metadata=metadata)
         yield Outputs(database)
 
 

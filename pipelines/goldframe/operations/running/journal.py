@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import msgspec
 import xxhash
 
-from goldframe import files, jsontext
 from goldframe.errors import OutputError
+from goldframe.io import files, jsontext
 
 Value = TypeVar("Value")
 

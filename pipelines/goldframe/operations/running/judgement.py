@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from goldframe import jsontext
-from goldframe.outcome import shortened
+from goldframe.io import jsontext
+from goldframe.io.text import shortened
 
 Grade = Literal["pass", "partial", "fail"]
 Criticality = Literal["required", "informational"]

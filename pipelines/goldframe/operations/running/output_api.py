@@ -11,10 +11,10 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from goldframe import jsontext, ledger
 from goldframe.errors import SourceError, TargetError, UsageError
-from goldframe.outcome import shortened
-from goldframe.running.settings import environment
+from goldframe.io import dependencies, jsontext
+from goldframe.io.text import shortened
+from goldframe.operations.running.settings import environment
 
 MAX_REPLY_BYTES = 256 << 20
 MAX_REQUEST_BYTES = 2_000_000
@@ -98,7 +98,7 @@ class OutputApi:
     """One server and one catalog. Threads may share an instance; close it, or use it in ``with``."""
 
     def __init__(self, url: str, token: str | None = None, catalog: str | None = None) -> None:
-        ledger.unrepeatable()
+        dependencies.unrepeatable()
         base = _base_url(url)
         self.address = str(base.copy_with(userinfo=b"", query=None)).rstrip("/")
         self.catalog_id = catalog

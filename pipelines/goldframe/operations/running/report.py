@@ -8,11 +8,11 @@ from typing import Any
 
 import goldframe
 from goldframe.errors import UsageError
-from goldframe.formats.case import Case
 from goldframe.formats.evaly.kinds import KINDS
-from goldframe.options import StrPath
-from goldframe.running.judgement import Judgement, Scale
-from goldframe.running.runner import Trial
+from goldframe.io.paths import StrPath
+from goldframe.model.case import Case
+from goldframe.operations.running.judgement import Judgement, Scale
+from goldframe.operations.running.runner import Trial
 
 Object = dict[str, Any]
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from goldframe import files
-from goldframe.options import Reading
-from goldframe.running.journal import Journal, key_of, open_journal
-from goldframe.running.judgement import Judgement
-from goldframe.running.runner import Trial
-from goldframe.running.settings import BenchSettings
-from goldframe.running.targets import Run
+from goldframe.io import files
+from goldframe.model.options import Reading
+from goldframe.operations.running.journal import Journal, key_of, open_journal
+from goldframe.operations.running.judgement import Judgement
+from goldframe.operations.running.runner import Trial
+from goldframe.operations.running.settings import BenchSettings
+from goldframe.operations.running.targets import Run
 
 _SCRIPT = re.compile(r"\.(py|[cm]?[jt]s|sh|rb|go|php|pl|jq|jar|ya?ml|toml|prompt)$")
 _LIBRARIES = re.compile(r"[/\\](site|dist)-packages[/\\]")

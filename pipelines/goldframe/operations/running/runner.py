@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from goldframe import progress
-from goldframe.formats.case import Case
-from goldframe.redaction import Secrets
-from goldframe.running.calls import concurrently
-from goldframe.running.evaluators import Evaluator, PythonEvaluator, SqlEvaluator, ground_truth_for
-from goldframe.running.judgement import Judgement
-from goldframe.running.targets import Run, Target
+from goldframe.io import progress
+from goldframe.io.redaction import Secrets
+from goldframe.model.case import Case
+from goldframe.operations.running.calls import concurrently
+from goldframe.operations.running.evaluators import Evaluator, PythonEvaluator, SqlEvaluator, ground_truth_for
+from goldframe.operations.running.judgement import Judgement
+from goldframe.operations.running.targets import Run, Target
 
 _NULL = "The expression gave null: a field is missing, or a value does not fit its cast."
 
@@ -81,7 +81,7 @@ def judge_trials(
 def _judge_in_sql(trials: Sequence[Trial], evaluators: Sequence[SqlEvaluator]) -> None:
     if not (trials and evaluators):
         return
-    from goldframe.running import expressions
+    from goldframe.operations.running import expressions
 
     with expressions.outputs([(trial.case.input, trial.output, trial.case.metadata) for trial in trials]) as outputs:
         for each in evaluators:

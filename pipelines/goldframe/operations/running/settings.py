@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from goldframe import files
 from goldframe.errors import SourceError, UsageError
-from goldframe.options import listed
+from goldframe.io import files
+from goldframe.model.options import listed
 
 
 def environment() -> dict[str, str]:

@@ -16,12 +16,12 @@ from typing import IO, Any
 
 import msgspec
 
-from goldframe import jsontext, ledger
 from goldframe.errors import SourceError, TargetError, UsageError, suggest
 from goldframe.formats.output.case_file import date_text
-from goldframe.outcome import shortened
-from goldframe.running import calls
-from goldframe.running.calls import CallError
+from goldframe.io import dependencies, jsontext
+from goldframe.io.text import shortened
+from goldframe.operations.running import calls
+from goldframe.operations.running.calls import CallError
 
 MAX_OUTPUT_BYTES = 256 << 20
 MAX_OUTPUT_DEPTH = 90
@@ -76,7 +76,7 @@ def open_target(
     """The function, else the command, else ``workflow`` on the Output API. Leaving stops any command still running."""
     if target is not None and command is not None:
         raise UsageError("Give --target or --command, not both.")
-    ledger.unrepeatable()
+    dependencies.unrepeatable()
     with ExitStack() as stack:
         if target is not None:
             invoke = _function(target, root, timeout, len(models))
@@ -206,7 +206,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
 @contextmanager
 def _workflow(workflow: str, catalog: str | None, timeout: float) -> Iterator[Invoke]:
-    from goldframe.running.output_api import ApiError, OutputApi, UnreachableError
+    from goldframe.operations.running.output_api import ApiError, OutputApi, UnreachableError
 
     def invoke(input: Any, _model: str | None) -> Any:
         try:

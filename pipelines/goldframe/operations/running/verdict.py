@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from goldframe.outcome import shortened
+from goldframe.io.text import shortened
 
 Feedback = Sequence[Mapping[str, Any]]
 

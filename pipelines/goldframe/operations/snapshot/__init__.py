@@ -1,1 +1,1 @@
-"""Snapshots: the five tables as Parquet parts with a manifest. docs/snapshots.md defines the format."""
+"""Makes a snapshot, or brings it up to date."""

@@ -8,14 +8,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
-from goldframe import discovery, ledger, storage
-from goldframe.discovery import Days
 from goldframe.errors import OutputError, UsageError
-from goldframe.options import Destination, Reading, Sources
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.snapshots.manifest import NAME, is_snapshot
-from goldframe.sources import check_options, rejects_of
-from goldframe.workers import Cluster, Workers
+from goldframe.io import dependencies, storage
+from goldframe.io.text import counted
+from goldframe.io.workers import Cluster, Workers
+from goldframe.loading import discovery
+from goldframe.loading.discovery import Days
+from goldframe.loading.snapshot.manifest import NAME, is_snapshot
+from goldframe.loading.sources import check_options, rejects_of
+from goldframe.model.options import Destination, Reading, Sources
+from goldframe.model.outcome import Block, Line, Outcome
 
 
 @dataclass(frozen=True)
@@ -74,13 +76,13 @@ def snapshot(
     for name in names:
         if Path(discovery.real(name)).is_relative_to(folder):
             raise OutputError(f"{name} is a source, and lies in the output {shown}. Choose another output.")
-    with Cluster(scheduler) if scheduler else Workers("goldframe.snapshots.parts") as workers:
+    with Cluster(scheduler) if scheduler else Workers("goldframe.writing.snapshot.parts") as workers:
         listings = {name: _listing(name, days, folder, reading, workers) for name in names}
 
-        from goldframe.snapshots.update import update
+        from goldframe.operations.snapshot.update import update
 
         counts = update(folder, listings, workers, reading, prune=prune, force=force)
-    ledger.wrote(f"{shown}/{NAME}")
+    dependencies.wrote(f"{shown}/{NAME}")
     return Snapshot(shown, **counts)
 
 

@@ -12,24 +12,26 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from goldframe import __version__, discovery, progress, redaction, storage
-from goldframe.batches import pool_name
+from goldframe import __version__
 from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError
-from goldframe.findings import Finding
 from goldframe.formats.rows import dtypes
-from goldframe.options import Reading
-from goldframe.outcome import counted
+from goldframe.io import progress, redaction, storage
+from goldframe.io.text import counted
+from goldframe.io.workers import Workers
+from goldframe.loading import discovery
+from goldframe.loading.batches import pool_name
+from goldframe.loading.snapshot import manifest as manifests
+from goldframe.loading.snapshot.manifest import INVENTORY, STAGING, TABLES, File, Manifest, Source, digest, redaction_of
+from goldframe.loading.snapshot.read import checked, finished
+from goldframe.loading.sources import refuse_repeated_names, set_aside
+from goldframe.model.findings import Finding
+from goldframe.model.options import Reading
 from goldframe.schemas import MODELS
-from goldframe.snapshots import commit
-from goldframe.snapshots import manifest as manifests
-from goldframe.snapshots.inventory import Inventory
-from goldframe.snapshots.manifest import INVENTORY, STAGING, TABLES, File, Manifest, Source, digest, redaction_of
-from goldframe.snapshots.parts import Batch, Receipt, stage, stage_bytes, staged, write_batch
-from goldframe.snapshots.read import checked, finished
-from goldframe.snapshots.settle import Draft, Settler
-from goldframe.sources import refuse_repeated_names, set_aside
 from goldframe.sql.database import Database
-from goldframe.workers import Workers
+from goldframe.writing.snapshot import commit
+from goldframe.writing.snapshot.inventory import Inventory
+from goldframe.writing.snapshot.parts import Batch, Receipt, stage, stage_bytes, staged, write_batch
+from goldframe.writing.snapshot.settle import Draft, Settler
 
 # The files of each source; None for one that is itself a snapshot.
 Listings = Mapping[str, Iterable[discovery.File] | None]

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr, stdtrit
 
-from goldframe.verdicts.calibration import Calibration, DimensionNoise
-from goldframe.verdicts.checked import POWER, SuiteTest
-from goldframe.verdicts.noise import Floats, Spread
+from goldframe.operations.verdicts.calibration import Calibration, DimensionNoise
+from goldframe.operations.verdicts.check_outcome import POWER, SuiteTest
+from goldframe.operations.verdicts.noise import Floats, Spread
 
 # A judge's rare slips fit no distribution, so a case must also outdo the baseline runs' own worst surprise.
 # The next slip may be larger: the part of that surprise beyond the ordinary, in standard errors, is stretched.

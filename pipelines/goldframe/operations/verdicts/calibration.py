@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from goldframe.errors import SourceError
-from goldframe.verdicts import noise
-from goldframe.verdicts.runs import refuse_huge
+from goldframe.operations.verdicts import noise
+from goldframe.operations.verdicts.runs import refuse_huge
 
 _Number = Annotated[float, msgspec.Meta(gt=-1e150, lt=1e150)]
 _Size = Annotated[float, msgspec.Meta(ge=0, lt=1e150)]

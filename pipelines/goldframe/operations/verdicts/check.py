@@ -6,16 +6,19 @@ from typing import Unpack
 
 import polars as pl
 
-from goldframe import sources
 from goldframe.errors import SourceError, UsageError
-from goldframe.need import Need
-from goldframe.options import Destination, Reading, Source
+from goldframe.loading import sources
+from goldframe.model.options import Destination, Reading, Source
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
+from goldframe.operations.verdicts import reporting, runs
+from goldframe.operations.verdicts.check_outcome import Check, Rule, SuiteTest
+from goldframe.operations.verdicts.coverage import Coverage
 from goldframe.reports.write import check_destinations, write_reports
 from goldframe.sql.database import Database
-from goldframe.tables import Tables
-from goldframe.verdicts import reporting, runs
-from goldframe.verdicts.checked import Check, Rule, SuiteTest
-from goldframe.verdicts.coverage import Coverage
+from goldframe.sql.files import sql_beside
+
+_sql = sql_beside(__file__)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def check(
     runs.check_limits(tolerance=tolerance, alpha=alpha, max_missing=max_missing)
     destinations = {"junit": junit, "markdown": markdown, "html": html}
     shown = runs.DETAILS if check_destinations([golden, report], **destinations) else ()
-    expectations = sources.read_leniently(golden, Need.of(*runs.CASES, *shown, "expected", "sources"), reading)
+    expectations = sources.read_leniently(golden, Projection.of(*runs.CASES, *shown, "expected", "sources"), reading)
     expectations = expectations.holding("cases")
     results = _read_report(report, expectations, model, shown, reading)
     runs.set_aside([expectations, results], [golden, report], reading)
@@ -73,15 +76,15 @@ def _judge(database: Database, golden: Tables, results: Tables, model: str | Non
     _require_expectations(golden)
     rule = _choose_rule(limits.rule, golden)
     model = runs.choose_model(results, model, _source_model(golden), "--model")
-    database.run("reference_expected")
+    database.run(_sql("reference_expected"))
     lower = runs.lower_is_better(golden, results)
-    database.run("sides", model=model, human_scores=_prefers_human(golden), lower_is_better=lower)
+    database.run(_sql("sides"), model=model, human_scores=_prefers_human(golden), lower_is_better=lower)
     scale_max = 1.0 if results.header.scale_max == 1 else golden.header.scale_max
-    scores = database.frame("check", scale_max=scale_max).with_columns(allowed=pl.lit(float(limits.tolerance)))
+    scores = database.frame(_sql("check"), scale_max=scale_max).with_columns(allowed=pl.lit(float(limits.tolerance)))
     runs.refuse_huge(scores["before"], scores["after"])
     tests: list[SuiteTest] = []
     if rule == "calibrated":
-        from goldframe.verdicts import calibrated, calibration
+        from goldframe.operations.verdicts import calibrated, calibration
 
         known = calibration.parse(runs.facts(golden)["calibration"], golden.header.source)
         scores, tests = calibrated.judge(scores, known, limits.alpha, limits.tolerance)

@@ -6,14 +6,17 @@ from typing import Unpack
 import polars as pl
 
 from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.options import Destination, Reading, Source, listed
+from goldframe.model.options import Destination, Reading, Source, listed
+from goldframe.model.tables import Tables
+from goldframe.operations.verdicts import reporting, runs
+from goldframe.operations.verdicts.compare_outcome import Comparison, Difference
+from goldframe.operations.verdicts.coverage import Coverage
+from goldframe.operations.verdicts.significance import differences
 from goldframe.reports.write import check_destinations, write_reports
 from goldframe.sql.database import Database
-from goldframe.tables import Tables
-from goldframe.verdicts import reporting, runs
-from goldframe.verdicts.compared import Comparison, Difference
-from goldframe.verdicts.coverage import Coverage
-from goldframe.verdicts.significance import differences
+from goldframe.sql.files import sql_beside
+
+_sql = sql_beside(__file__)
 
 
 def compare(
@@ -54,15 +57,15 @@ def compare(
     with runs.paired(old, new) as database:
         selected, flipped = _names(dimension), _names(lower_is_better)
         lower = flipped + runs.lower_is_better(old, new)
-        known = database.run("reference_run", model=old_model, dimensions=selected or None, lower_is_better=lower)
+        known = database.run(_sql("reference_run"), model=old_model, dimensions=selected or None, lower_is_better=lower)
         _require_dimensions([*selected, *flipped], [name for (name,) in known.fetchall()], old, old_model)
-        database.run("sides", model=new_model, human_scores=False, lower_is_better=lower)
+        database.run(_sql("sides"), model=new_model, human_scores=False, lower_is_better=lower)
         coverage = Coverage.of(database, 1.0 if allow_missing else max_missing, all_required=False)
         _require_overlap(coverage, old, new)
         _group_cases(database, cluster, by)
-        scores = database.frame("compare_scores")
+        scores = database.frame(_sql("compare_scores"))
         runs.refuse_huge(scores["before"], scores["after"])
-        sums = database.rows("compare")
+        sums = database.rows(_sql("compare"))
         whole, slices = (
             differences(family, alpha=alpha, margin=margin, is_clustered=bool(cluster))
             for family in ([row for row in sums if row["is_whole"]], [row for row in sums if not row["is_whole"]])
@@ -142,10 +145,10 @@ def _require_overlap(coverage: Coverage, old: Tables, new: Tables) -> None:
 
 
 def _group_cases(database: Database, cluster: str | None, by: str | None) -> None:
-    (found,) = database.rows("compare_groupings", cluster=cluster or None, by=by or None)
+    (found,) = database.rows(_sql("compare_groupings"), cluster=cluster or None, by=by or None)
     for flag, key, count in (("--cluster", cluster, found["clustered"]), ("--by", by, found["sliced"])):
         if key and not count:
-            keys = [name for (name,) in database.run("compare_keys").fetchall()]
+            keys = [name for (name,) in database.run(_sql("compare_keys")).fetchall()]
             raise UsageError(f"{flag}: no paired case has '{key}' in its metadata. {suggest(key, keys)}")
 
 

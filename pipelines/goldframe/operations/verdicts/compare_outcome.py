@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 import polars as pl
 
-from goldframe.outcome import Block, Grid, counted
-from goldframe.verdicts.coverage import SHOWN, label, listing
-from goldframe.verdicts.judgement import Judgement
+from goldframe.io.text import counted
+from goldframe.model.outcome import Block, Grid
+from goldframe.operations.verdicts.coverage import SHOWN, label, listing
+from goldframe.operations.verdicts.judgement import Judgement
 
 # With fewer clusters than this, clustered errors are known to be too small now and then.
 _FEW_CLUSTERS = 10

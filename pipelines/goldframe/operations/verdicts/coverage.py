@@ -7,8 +7,12 @@ from typing import Any, Literal, Self
 import polars as pl
 
 from goldframe.errors import nearest
-from goldframe.outcome import Block, Grid, Line, counted, shortened
+from goldframe.io.text import counted, shortened
+from goldframe.model.outcome import Block, Grid, Line
 from goldframe.sql.database import Database
+from goldframe.sql.files import sql_beside
+
+_sql = sql_beside(__file__)
 
 SHOWN = 20
 
@@ -41,8 +45,8 @@ class Coverage:
 
     @classmethod
     def of(cls, database: Database, max_missing: float, *, all_required: bool) -> Self:
-        (totals,) = database.rows("sides_totals")
-        return cls(database.frame("gaps", all_required=all_required), max_missing, **totals)
+        (totals,) = database.rows(_sql("sides_totals"))
+        return cls(database.frame(_sql("gaps"), all_required=all_required), max_missing, **totals)
 
     @property
     def lacking(self) -> pl.DataFrame:

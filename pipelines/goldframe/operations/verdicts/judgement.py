@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import polars as pl
 
-from goldframe.outcome import Block, Line, Outcome
-from goldframe.verdicts.coverage import Coverage, Gap
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.operations.verdicts.coverage import Coverage, Gap
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,14 @@ from typing import Any
 
 import polars as pl
 
+from goldframe.operations.verdicts.check_outcome import Check, SuiteTest
+from goldframe.operations.verdicts.compare_outcome import Comparison, Difference
+from goldframe.operations.verdicts.judgement import Judgement
 from goldframe.reports.model import MAX_CASES, WORST_FIRST, CaseRow, Dimension, Report, Score, Status
 from goldframe.sql.database import Database
-from goldframe.verdicts.checked import Check, SuiteTest
-from goldframe.verdicts.compared import Comparison, Difference
-from goldframe.verdicts.judgement import Judgement
+from goldframe.sql.files import sql_beside
+
+_sql = sql_beside(__file__)
 
 
 def of_check(check: Check, database: Database) -> Report:
@@ -141,7 +144,7 @@ def _cases(
     standings: pl.DataFrame, scores: pl.DataFrame, database: Database, models: dict[str, str | None]
 ) -> list[CaseRow]:
     database.register("shown", standings.select("position"))
-    details = {row["position"]: row for row in database.rows("case_details", **models)}
+    details = {row["position"]: row for row in database.rows(_sql("case_details"), **models)}
     by_case = scores.join(standings, on="position", how="semi", maintain_order="left").rows_by_key(
         "position", named=True
     )

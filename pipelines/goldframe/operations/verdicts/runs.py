@@ -8,13 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from goldframe import sources
 from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.need import Need
-from goldframe.options import Reading, Source, Sources
-from goldframe.outcome import counted
+from goldframe.io.text import counted
+from goldframe.loading import sources
+from goldframe.model.options import Reading, Source, Sources
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
 from goldframe.sql.database import Database
-from goldframe.tables import Tables
+from goldframe.sql.files import shared_sql
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +30,12 @@ def read_results(source: Source, parts: Sequence[str], models: Sequence[str | No
     """Reads only ``models``, unless one of them is unnamed or turns out not to be there."""
     named = tuple(dict.fromkeys(filter(None, models)))
     if all(models):
-        tables = sources.read_leniently(source, Need.of(*parts, models=named), reading).holding("results", "traces")
+        tables = sources.read_leniently(source, Projection.of(*parts, models=named), reading).holding(
+            "results", "traces"
+        )
         if set(named) <= set(tables.header.models):
             return tables
-    return sources.read_leniently(source, Need.of(*parts), reading).holding("results", "traces")
+    return sources.read_leniently(source, Projection.of(*parts), reading).holding("results", "traces")
 
 
 def set_aside(sides: Sequence[Tables], inputs: Sources, reading: Reading) -> None:
@@ -70,8 +73,8 @@ def lower_is_better(*sides: Tables) -> list[str]:
 def paired(old: Tables, new: Tables) -> Iterator[Database]:
     """A database with the schemas ``old`` and ``new``, the table ``pairs`` and the macros of ``measured.sql``."""
     with Database(old=old.parts, new=new.parts) as database:
-        database.run("pairs")
-        database.run("measured")
+        database.run(shared_sql("pairs"))
+        database.run(shared_sql("measured"))
         if ids := [case_id for (case_id,) in database.connection.table("conflicts").order("case_id").fetchall()]:
             log.warning(
                 "%s and %s have different inputs under %s (%s). Such cases are paired by input, or not at all.",

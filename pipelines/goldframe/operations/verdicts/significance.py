@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from scipy.special import bdtr, stdtr, stdtrit
 
-from goldframe.verdicts.compared import Difference
+from goldframe.operations.verdicts.compare_outcome import Difference
 
 Sums = dict[str, Any]
 

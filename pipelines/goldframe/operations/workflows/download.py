@@ -8,17 +8,17 @@ from typing import Any
 
 from msgspec import UNSET
 
-from goldframe import files, progress, redaction
 from goldframe.errors import SourceError
 from goldframe.formats.output import trace as traces
 from goldframe.formats.output.case_file import date_of, moment
 from goldframe.formats.output.trace import Trace
-from goldframe.options import Reading
-from goldframe.running.calls import concurrently
-from goldframe.running.output_api import ApiError, ListedRun, OutputApi
-from goldframe.running.settings import environment
-from goldframe.workflows.candidate import Candidate, Entry, in_input
-from goldframe.workflows.project import Workflow
+from goldframe.io import files, progress, redaction
+from goldframe.model.options import Reading
+from goldframe.operations.running.calls import concurrently
+from goldframe.operations.running.output_api import ApiError, ListedRun, OutputApi
+from goldframe.operations.running.settings import environment
+from goldframe.operations.workflows.candidate import Candidate, Entry, in_input
+from goldframe.operations.workflows.project import Workflow
 
 _NO_TRACE_TO_BE_HAD = (404, 413)
 

@@ -7,21 +7,22 @@ from typing import Any
 
 from msgspec import UNSET
 
-from goldframe import files, jsontext, ledger, redaction
 from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.formats.case import Case
 from goldframe.formats.output.case_file import FIELDS, WorkflowCase, cached_output
 from goldframe.formats.values import as_name, as_score, as_tags, text_of
-from goldframe.options import Destination, StrPath
+from goldframe.io import dependencies, files, jsontext, redaction
+from goldframe.io.paths import StrPath
+from goldframe.model.case import Case
+from goldframe.model.options import Destination
+from goldframe.operations.running import calls, evaluators
+from goldframe.operations.running.judgement import Scale
+from goldframe.operations.running.report import build_report, check_name, common_scale
+from goldframe.operations.running.runner import Trial, judge_trials, run_trials
+from goldframe.operations.running.targets import Run, open_target, timestamp
+from goldframe.operations.workflows import store
+from goldframe.operations.workflows.evaluate_outcome import Evaluation, case_result
+from goldframe.operations.workflows.project import Workflow, find_workflow
 from goldframe.reports.write import check_destinations, write_reports
-from goldframe.running import calls, evaluators
-from goldframe.running.judgement import Scale
-from goldframe.running.report import build_report, check_name, common_scale
-from goldframe.running.runner import Trial, judge_trials, run_trials
-from goldframe.running.targets import Run, open_target, timestamp
-from goldframe.workflows import store
-from goldframe.workflows.evaluate_outcome import Evaluation, case_result
-from goldframe.workflows.project import Workflow, find_workflow
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +148,7 @@ def _judging(
     stack: ExitStack,
 ) -> tuple[Callable[[], None], dict[str, Scale | None]]:
     """Readies the evaluators, so that a fault in them shows before any case runs."""
-    ledger.depends_on(workflow.evals)
+    dependencies.depends_on(workflow.evals)
     if not trials:
         return lambda: None, {}
     if paths := evaluators.files_in(workflow.evals):
@@ -159,7 +160,7 @@ def _judging(
         raise SourceError(
             f"{workflow.name} has no evaluators. Write evaluators.py or evaluators.yml in {workflow.evals}."
         )
-    from goldframe.workflows.evaluate_remote import eval_workflow
+    from goldframe.operations.workflows.evaluate_remote import eval_workflow
 
     remote = stack.enter_context(eval_workflow(workflow.name, catalog, timeout))
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from goldframe.outcome import Block, Line, Outcome, counted, shortened
+from goldframe.io.text import counted, shortened
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.operations.running.judgement import Judgement
+from goldframe.operations.running.runner import Trial
 from goldframe.reports.model import WORST_FIRST, CaseRow, Dimension, Report, Score, Status
-from goldframe.running.judgement import Judgement
-from goldframe.running.runner import Trial
 
 CaseResult = dict[str, Any]
 

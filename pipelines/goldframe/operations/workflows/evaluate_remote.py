@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from goldframe import jsontext, progress
 from goldframe.errors import TargetError, suggest
-from goldframe.redaction import Secrets
-from goldframe.running.judgement import POINTS, Criticality, Grade, Judgement
-from goldframe.running.output_api import MAX_REQUEST_BYTES, OutputApi
-from goldframe.running.runner import Trial
-from goldframe.running.targets import timestamp
+from goldframe.io import jsontext, progress
+from goldframe.io.redaction import Secrets
+from goldframe.operations.running.judgement import POINTS, Criticality, Grade, Judgement
+from goldframe.operations.running.output_api import MAX_REQUEST_BYTES, OutputApi
+from goldframe.operations.running.runner import Trial
+from goldframe.operations.running.targets import timestamp
 
 # The eval workflow judges ten cases at a time, and a request must end within the timeout.
 BATCH_CASES = 50

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-from goldframe import ledger
 from goldframe.errors import UsageError
 from goldframe.formats.output.case_file import Shape
-from goldframe.options import Reading, Sources, StrPath
-from goldframe.outcome import Block, Line, Outcome
-from goldframe.running.calls import TIMEOUT, check_limits
-from goldframe.workflows import scenarios, store
-from goldframe.workflows.candidate import Candidate, Entry
-from goldframe.workflows.placing import Placer
-from goldframe.workflows.project import Workflow, find_workflow, known_workflows, project_folder
+from goldframe.io import dependencies
+from goldframe.io.paths import StrPath
+from goldframe.model.options import Reading, Sources
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.operations.running.calls import TIMEOUT, check_limits
+from goldframe.operations.workflows import scenarios, store
+from goldframe.operations.workflows.candidate import Candidate, Entry
+from goldframe.operations.workflows.placing import Placer
+from goldframe.operations.workflows.project import Workflow, find_workflow, known_workflows, project_folder
 
 _DOWNLOADS = 5
 _SERVER_DEFAULT = 100
@@ -89,7 +90,7 @@ def generate_cases(
     _check_usage(origins, options | {"--where": where, "--order-by": order_by, "--limit": limit})
     check_limits(concurrency, timeout)
     if not (trace or no_run):
-        ledger.unrepeatable()
+        dependencies.unrepeatable()
     uses_api = not (trace or no_run or target or command)
     # The API and Output's traces both refuse a mistyped name, so no folder is made for one.
     may_create = uses_api or bool(trace) or not known_workflows(project_folder(project))
@@ -97,12 +98,12 @@ def generate_cases(
 
     items: Sequence[Candidate | Entry]
     if download:
-        from goldframe.workflows.download import from_api
+        from goldframe.operations.workflows.download import from_api
 
         count = _DOWNLOADS if limit is None else limit or _SERVER_DEFAULT
         items = from_api(place, count, catalog, concurrency, include_failed, reading)
     elif trace:
-        from goldframe.workflows.recorded import from_traces, is_one_file
+        from goldframe.operations.workflows.recorded import from_traces, is_one_file
 
         # A folder of logs holds every workflow's runs, and --force may be given for another reason.
         traced = _of_workflow(from_traces(trace, where, order_by, reading), place, force and is_one_file(trace))

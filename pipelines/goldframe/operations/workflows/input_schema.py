@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from goldframe import files, jsontext, ledger
 from goldframe.errors import SourceError, suggest
-from goldframe.findings import Finding
-from goldframe.options import StrPath
-from goldframe.outcome import shortened
-from goldframe.tables import Tables
+from goldframe.io import dependencies, files, jsontext
+from goldframe.io.paths import StrPath
+from goldframe.io.text import shortened
+from goldframe.model.findings import Finding
+from goldframe.model.tables import Tables
 
 Check = Callable[[Any], Iterator[str]]
 
@@ -31,7 +31,7 @@ def findings(tables: Tables, input_schema: StrPath | None = None, catalog: str |
             return from_file(str(input_schema))
         if catalog:
             return from_catalog(Path(folder).absolute(), None if catalog is True else catalog)
-        ledger.depends_on(beside := Path(folder).absolute().parent / "input.schema.json")
+        dependencies.depends_on(beside := Path(folder).absolute().parent / "input.schema.json")
         return from_file(str(beside)) if beside.is_file() else None
 
     found = []
@@ -48,9 +48,9 @@ def _from_file(path: str) -> Check:
 
 
 def _from_catalog(datasets: Path, catalog: str | None) -> Check | None:
-    from goldframe.running.output_api import OutputApi
+    from goldframe.operations.running.output_api import OutputApi
 
-    ledger.unrepeatable()
+    dependencies.unrepeatable()
     with OutputApi.from_environment(catalog) as api:
         entries = api.catalog()
     *_, group, name = "", "", *datasets.parts[:-2]

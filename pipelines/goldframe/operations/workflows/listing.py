@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from goldframe.findings import Finding
 from goldframe.formats.output.case_file import WorkflowCase
 from goldframe.formats.values import as_name
-from goldframe.options import StrPath
-from goldframe.outcome import Block, Grid, Line, Outcome, counted
-from goldframe.workflows import store
-from goldframe.workflows.project import find_workflow
+from goldframe.io.paths import StrPath
+from goldframe.io.text import counted
+from goldframe.model.findings import Finding
+from goldframe.model.outcome import Block, Grid, Line, Outcome
+from goldframe.operations.workflows import store
+from goldframe.operations.workflows.project import find_workflow
 
 log = logging.getLogger(__name__)
 

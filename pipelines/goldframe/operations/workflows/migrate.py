@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from goldframe import files, yamltext
 from goldframe.errors import OutputError
 from goldframe.formats.output.case_file import CaseFile, Shape, WorkflowCase, document_of, file_name
-from goldframe.options import StrPath
-from goldframe.outcome import Block, Line, Outcome, counted
-from goldframe.workflows import store
-from goldframe.workflows.project import find_workflow
-from goldframe.workflows.reshape import reshaped
+from goldframe.io import files, yamltext
+from goldframe.io.paths import StrPath
+from goldframe.io.text import counted
+from goldframe.model.outcome import Block, Line, Outcome
+from goldframe.operations.workflows import store
+from goldframe.operations.workflows.project import find_workflow
+from goldframe.operations.workflows.reshape import reshaped
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from typing import Any
 
 from msgspec import UNSET
 
-from goldframe import yamltext
 from goldframe.errors import OutputError
 from goldframe.formats.output import case_file
 from goldframe.formats.output.case_file import Record, Shape, WorkflowCase
-from goldframe.redaction import MARK
-from goldframe.workflows import store
-from goldframe.workflows.candidate import Candidate, Entry
-from goldframe.workflows.project import Workflow, default_shape
+from goldframe.io import yamltext
+from goldframe.io.redaction import MARK
+from goldframe.operations.workflows import store
+from goldframe.operations.workflows.candidate import Candidate, Entry
+from goldframe.operations.workflows.project import Workflow, default_shape
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from goldframe import files, jsontext, ledger
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.formats.output.case_file import Shape
-from goldframe.options import StrPath
-from goldframe.running.settings import environment
+from goldframe.io import dependencies, files, jsontext
+from goldframe.io.paths import StrPath
+from goldframe.operations.running.settings import environment
 
 _ROOTS = ("src/workflows", "workflows")
 _INSIDE_A_WORKFLOW = {"tests", "scenarios", "prompts", "workflow.ts", "workflow.js"}
@@ -83,7 +83,7 @@ def known_workflows(base: Path) -> dict[str, Path]:
 def default_shape(workflow: Workflow) -> Shape:
     """Keyed in a project that depends on the Output framework, whose releases from 0.2 read nothing else."""
     for folder in workflow.folder.absolute().parents:
-        ledger.depends_on(path := folder / "package.json")
+        dependencies.depends_on(path := folder / "package.json")
         if path.is_file():
             package = jsontext.decode(files.as_utf8(files.read_bytes(path), str(path)), str(path), dict)
             groups = [group for key, group in package.items() if key.lower().endswith("dependencies")]
@@ -98,7 +98,7 @@ def _first_folder(roots: list[Path], paths: list[str]) -> Path | None:
 
 def _catalog_paths(name: str, catalog: str | None) -> list[str]:
     """The ends of the folder's path on the server, longest first."""
-    from goldframe.running.output_api import OutputApi
+    from goldframe.operations.running.output_api import OutputApi
 
     with OutputApi.from_environment(catalog) as api:
         path = next((entry.path for entry in api.catalog() if name in (entry.name, *entry.aliases)), None)

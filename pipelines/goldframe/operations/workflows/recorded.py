@@ -7,16 +7,19 @@ from typing import Any
 
 from msgspec import UNSET
 
-from goldframe import jsontext
 from goldframe.errors import SourceError
 from goldframe.formats.output import trace, traces
 from goldframe.formats.output.case_file import as_input, date_of
-from goldframe.need import EVERYTHING
-from goldframe.options import Reading, Sources, listed
-from goldframe.sources import read
+from goldframe.io import jsontext
+from goldframe.loading.sources import read
+from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.projection import EVERYTHING
+from goldframe.operations.workflows.candidate import Candidate, in_input
 from goldframe.sql.database import Database
+from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import select_cases
-from goldframe.workflows.candidate import Candidate, in_input
+
+_sql = sql_beside(__file__)
 
 
 def is_one_file(sources: Sources) -> bool:
@@ -35,7 +38,7 @@ def from_traces(
     is_alone = is_one_file(sources)
     with Database(tables.parts) as database:
         select_cases(database, where, order_by=order_by)
-        cursor = database.run("trace_cases")
+        cursor = database.run(_sql("trace_cases"))
         columns = [column[0] for column in cursor.description]
         for values in iter(cursor.fetchone, None):
             row = dict(zip(columns, values, strict=True))

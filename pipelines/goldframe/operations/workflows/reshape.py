@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from goldframe import yamltext
 from goldframe.errors import SourceError
 from goldframe.formats.output.case_file import CaseFile, Record, Shape, WorkflowCase, document_of
-from goldframe.yamltext.editing import indented
-from goldframe.yamltext.outline import Span, line_end, line_start, next_line, outline
+from goldframe.io import yamltext
+from goldframe.io.yamltext.editing import indented
+from goldframe.io.yamltext.outline import Span, line_end, line_start, next_line, outline
 
 
 def reshaped(text: str, file: CaseFile, shape: Shape) -> Iterator[tuple[WorkflowCase, str]]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from goldframe import files, identity, jsontext, redaction
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.formats.values import shown
-from goldframe.options import Reading
-from goldframe.running.targets import open_target, timestamp
-from goldframe.workflows.candidate import Candidate
-from goldframe.workflows.project import Workflow
+from goldframe.io import files, jsontext, redaction
+from goldframe.model import identity
+from goldframe.model.options import Reading
+from goldframe.operations.running.targets import open_target, timestamp
+from goldframe.operations.workflows.candidate import Candidate
+from goldframe.operations.workflows.project import Workflow
 
 
 def from_scenario(workflow: Workflow, scenario: str, encoding: str | None) -> Candidate:

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 from msgspec import UNSET
 
-from goldframe import files, ledger, progress, yamltext
 from goldframe.errors import OutputError, SourceError
-from goldframe.findings import Finding
 from goldframe.formats.output.case_file import SUFFIXES, CaseFile, WorkflowCase, parse
-from goldframe.workers import MANY_FILES, Workers
-from goldframe.workflows.project import Workflow
+from goldframe.io import dependencies, files, progress, yamltext
+from goldframe.io.workers import MANY_FILES, Workers
+from goldframe.model.findings import Finding
+from goldframe.operations.workflows.project import Workflow
 
 Read = TypeVar("Read")
 
@@ -59,7 +59,7 @@ def names_in_use(workflow: Workflow) -> set[str]:
 
 
 def _case_files(folder: Path) -> list[str]:
-    ledger.depends_on(folder)
+    dependencies.depends_on(folder)
     try:
         with os.scandir(folder) as entries:
             return sorted(entry.path for entry in entries if entry.name.endswith(SUFFIXES) and not entry.is_dir())

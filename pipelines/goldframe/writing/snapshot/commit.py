@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from goldframe import files, storage
 from goldframe.errors import OutputError
-from goldframe.snapshots import manifest as manifests
-from goldframe.snapshots.inventory import MARKS
-from goldframe.snapshots.manifest import INVENTORY, NAME, STAGING, TABLES, File, Manifest
-from goldframe.snapshots.parts import staged
-from goldframe.snapshots.read import checked
+from goldframe.io import files, storage
+from goldframe.loading.snapshot import manifest as manifests
+from goldframe.loading.snapshot.manifest import INVENTORY, NAME, STAGING, TABLES, File, Manifest
+from goldframe.loading.snapshot.read import checked
+from goldframe.writing.snapshot.inventory import MARKS
+from goldframe.writing.snapshot.parts import staged
 
 _FOLDERS = (*TABLES, INVENTORY)
 _OUR_FILE = re.compile(r"[0-9a-f]{32}\.parquet")

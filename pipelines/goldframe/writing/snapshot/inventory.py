@@ -12,15 +12,18 @@ import duckdb
 import msgspec
 import polars as pl
 
-from goldframe import files, storage
-from goldframe.discovery import File as Found
-from goldframe.discovery import real
 from goldframe.formats.assemble import ids_may_repeat
 from goldframe.formats.registry import FORMATS
-from goldframe.snapshots.manifest import INVENTORY, File, Manifest
-from goldframe.snapshots.parts import RECEIPT, Receipt, stage_bytes, staged
-from goldframe.snapshots.read import stored
+from goldframe.io import files, storage
+from goldframe.loading.discovery import File as Found
+from goldframe.loading.discovery import real
+from goldframe.loading.snapshot.manifest import INVENTORY, File, Manifest
+from goldframe.loading.snapshot.read import stored
 from goldframe.sql.database import Database
+from goldframe.sql.files import sql_beside
+from goldframe.writing.snapshot.parts import RECEIPT, Receipt, stage_bytes, staged
+
+_sql = sql_beside(__file__)
 
 MARKS = f"{INVENTORY}/marks.cache"
 
@@ -54,7 +57,7 @@ class Inventory:
         self._batches = 0
         self.pending_files = 0
         self._is_worth_marking = False
-        database.run("snapshot_start")
+        database.run(_sql("start"))
 
     def insert(self, table: str, columns: str, paths: Sequence[str]) -> None:
         """Adds columns of Parquet files, on a disk or on S3, to a working table."""
@@ -77,7 +80,7 @@ class Inventory:
             self.database.connection.execute("insert into listing select $source, * from incoming", {"source": source})
 
     def compare(self, prune: bool) -> None:
-        pending = self.database.run("snapshot_pending", options=self._options, prune=prune)
+        pending = self.database.run(_sql("pending"), options=self._options, prune=prune)
         ((self.pending_files, size),) = pending.fetchall()
         self._is_worth_marking = self.pending_files > _UNMARKED_FILES or size > _UNMARKED_BYTES
 
@@ -96,7 +99,7 @@ class Inventory:
         if not receipts:
             return []
         self.record(staging, receipts)
-        return [receipts[number] for (number,) in self.database.run("snapshot_resume").fetchall()]
+        return [receipts[number] for (number,) in self.database.run(_sql("resume")).fetchall()]
 
     def batches(self) -> Iterator[tuple[int, Pending]]:
         """The pending files in order, with the number of their source. A large file is a batch by itself."""
@@ -122,10 +125,10 @@ class Inventory:
 
     def update(self, prune: bool) -> dict[str, Any]:
         """Takes in what the batches read, and counts the files by what became of them."""
-        rows = groupby(iter(self.database.run("snapshot_gone").fetchone, None), itemgetter(0))
+        rows = groupby(iter(self.database.run(_sql("gone")).fetchone, None), itemgetter(0))
         copied = [path for path, pairs in rows if _is_still_there(path, [other for _, other in pairs if other])]
         self.database.connection.execute("insert into copied select unnest($paths::varchar[])", {"paths": copied})
-        return self.database.rows("snapshot_replaced", prune=prune, options=self._options, log_formats=LOG_FORMATS)[0]
+        return self.database.rows(_sql("replaced"), prune=prune, options=self._options, log_formats=LOG_FORMATS)[0]
 
     def kept(self) -> int:
         """The number of files that are not among the sources, and whose rows stay."""
@@ -133,7 +136,7 @@ class Inventory:
         return int(self.database.connection.execute(query).fetchall()[0][0])
 
     def barren_sources(self) -> list[int]:
-        return [number for (number,) in self.database.run("snapshot_barren").fetchall()]
+        return [number for (number,) in self.database.run(_sql("barren")).fetchall()]
 
     def losing_rows(self) -> set[tuple[str, str]]:
         """The origin and format of each source that holds rows of a replaced file."""
@@ -148,7 +151,7 @@ class Inventory:
         """Each source that still has a file, by its origin and format."""
         return {
             (origin, format): Origin(only if count == 1 else files.content_hash(total.encode()), named_by)
-            for origin, format, count, only, total, named_by in self.database.run("snapshot_origins").fetchall()
+            for origin, format, count, only, total, named_by in self.database.run(_sql("origins")).fetchall()
         }
 
     def stage(self, staging: str) -> tuple[File, File | None]:
@@ -156,7 +159,7 @@ class Inventory:
         with tempfile.TemporaryDirectory(prefix="goldframe-") as scratch:
             paths = {name: str(Path(scratch, name)) for name in ("inventory", "marks")}
             marking = {"with_marks": self._is_worth_marking, "settled_before": self._began - _CLOCK_TICK_NS}
-            ((rows,),) = self.database.run("snapshot_inventory", **paths, **marking).fetchall()
+            ((rows,),) = self.database.run(_sql("inventory"), **paths, **marking).fetchall()
             inventory = stage_bytes(staging, storage.read(paths["inventory"]), rows)
             return inventory, stage_bytes(staging, storage.read(paths["marks"]), 0) if self._is_worth_marking else None
 

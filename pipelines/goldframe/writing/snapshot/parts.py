@@ -11,19 +11,19 @@ from dataclasses import dataclass
 import msgspec
 import polars as pl
 
-from goldframe import storage
-from goldframe.batches import Reader, unreadable
 from goldframe.errors import SourceError
-from goldframe.files import Buffer
-from goldframe.findings import Finding
 from goldframe.formats import registry
 from goldframe.formats.assemble import assemble
 from goldframe.formats.base import Format
 from goldframe.formats.rows import Rows
-from goldframe.need import Need
-from goldframe.options import Reading
+from goldframe.io import storage
+from goldframe.io.files import Buffer
+from goldframe.loading.batches import Reader, unreadable
+from goldframe.loading.snapshot.manifest import TABLES, File, Part, Source
+from goldframe.model.findings import Finding
+from goldframe.model.options import Reading
+from goldframe.model.projection import Projection
 from goldframe.schemas import MODELS
-from goldframe.snapshots.manifest import TABLES, File, Part, Source
 
 RECEIPT = ".receipt"
 
@@ -80,7 +80,7 @@ def _within(batch: Batch) -> Iterator[None]:
 class _Writer:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._reader = Reader(batch.source, Need(checks=True), batch.reading)
+        self._reader = Reader(batch.source, Projection(checks=True), batch.reading)
         self._sources: dict[tuple[str, str], Source] = {}
         self._attempts: list[str] = []
         self._broken: list[Finding] = []

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from goldframe.findings import Finding
 from goldframe.formats.assemble import ids_may_repeat, repeated_id
-from goldframe.snapshots import inventory as inventories
-from goldframe.snapshots.inventory import Inventory
-from goldframe.snapshots.manifest import File, Part, Source
-from goldframe.snapshots.parts import Rewrite, rewrite
-from goldframe.workers import Workers
+from goldframe.io.workers import Workers
+from goldframe.loading.snapshot.manifest import File, Part, Source
+from goldframe.model.findings import Finding
+from goldframe.sql.files import sql_beside
+from goldframe.writing.snapshot import inventory as inventories
+from goldframe.writing.snapshot.inventory import Inventory
+from goldframe.writing.snapshot.parts import Rewrite, rewrite
+
+_sql = sql_beside(__file__)
 
 _KEYS = {
     "cases": "case_id varchar, name varchar, input_hash varchar, file varchar, position bigint",
@@ -94,17 +97,17 @@ class Settler:
         for table in ("cases", "results", "scores") if is_log else ("cases",):
             self._load_keys(table, dict(enumerate(source.parts)))
         if is_log:
-            database.run("snapshot_superseded", origin=source.origin, format=source.header["format"])
-        found = database.run("snapshot_clashes", merged_from=merged_from, are_attempts=draft.are_attempts).fetchall()
+            database.run(_sql("superseded"), origin=source.origin, format=source.header["format"])
+        found = database.run(_sql("clashes"), merged_from=merged_from, are_attempts=draft.are_attempts).fetchall()
         if not ids_may_repeat(source.header["format"]):
             finding = _ambiguous_id if draft.are_attempts else repeated_id
-            repeats = [(None, finding(name, *row)) for row in database.run("snapshot_repeats").fetchall()]
+            repeats = [(None, finding(name, *row)) for row in database.run(_sql("repeats")).fetchall()]
             source.findings = [*(noted for noted in source.findings if noted[1].rule != "duplicate-id"), *repeats]
         if not found:
             return {}
         for table in ("expected", "results", "scores"):
             self._load_keys(table, {number: source.parts[number] for (number,) in found})
-        counts = database.run("snapshot_edits", are_attempts=draft.are_attempts).fetchall()
+        counts = database.run(_sql("edits"), are_attempts=draft.are_attempts).fetchall()
         return {(number, table): dropped for number, table, dropped in counts}
 
     def _load_keys(self, table: str, parts: dict[int, Part]) -> None:

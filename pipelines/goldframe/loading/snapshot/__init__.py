@@ -1,0 +1,1 @@
+"""Opens a snapshot: the five tables as Parquet parts with a manifest, as docs/snapshots.md defines them."""

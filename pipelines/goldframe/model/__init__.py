@@ -1,0 +1,1 @@
+"""The types that the layers above share: tables, cases, identity, findings and outcomes."""

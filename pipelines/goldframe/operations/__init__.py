@@ -1,0 +1,1 @@
+"""One typed public function for each command, with the SQL that it runs."""

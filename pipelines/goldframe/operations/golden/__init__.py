@@ -1,0 +1,1 @@
+"""Makes a golden set from runs, and updates it."""

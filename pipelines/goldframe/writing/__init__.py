@@ -1,0 +1,1 @@
+"""Writes tables as a file of any writable format, or into a snapshot."""

@@ -1,0 +1,1 @@
+"""Writes a snapshot's parts and inventory, and commits them."""
