@@ -1,9 +1,11 @@
-"""A verdict as every report tells it, whichever command reached it."""
+"""The content of a report: what the HTML, Markdown and JUnit writers take, whichever command reached the verdict."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
+
+from goldframe.model.outcome import Grid
 
 # A command need fetch the details of no more cases than this: the page shows no more.
 MAX_CASES = 1000
@@ -19,6 +21,8 @@ class Dimension:
     """The means of one dimension over all cases, or over those of one ``slice``.
 
     ``delta`` is after less before, and ``interval`` bounds it. ``p_value`` is the one that decided the status.
+    ``figures`` are the cells that the terminal prints for the row, by heading. Reports show them as they are, and
+    format the other fields only where there are none.
     """
 
     name: str
@@ -32,6 +36,7 @@ class Dimension:
     slice: str | None = None
     lower_is_better: bool = False
     note: str = ""
+    figures: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,11 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Score:
-    """A case's score in one dimension. ``reason`` is the judge's, and ``verdict`` an evaluator's word for it."""
+    """A case's score in one dimension.
+
+    ``reason``, ``verdict``, ``label`` and ``feedback`` are what the judge or evaluator said of it. An
+    ``informational`` score decides nothing. ``flipped`` marks a pass that became a fail.
+    """
 
     dimension: str
     after: float | None
@@ -55,11 +64,18 @@ class Score:
     verdict: str | None = None
     reason: str | None = None
     reason_before: str | None = None
+    label: str | None = None
+    feedback: Sequence[str] = ()
+    informational: bool = False
+    flipped: bool = False
 
 
 @dataclass(frozen=True)
 class CaseRow:
-    """One case. ``note`` says in a line what happened to it, and the outputs are decoded JSON values."""
+    """One case. ``note`` says in a line what happened to it. The outputs and ``reference`` are decoded JSON values.
+
+    Where the case ran ``attempts`` times, ``attempt`` is the one whose output and reasons are shown.
+    """
 
     case_id: str
     status: Status
@@ -69,13 +85,18 @@ class CaseRow:
     output: Any = None
     output_before: Any = None
     seconds: float | None = None
+    reference: Any = None
+    attempt: int = 1
+    attempts: int = 1
+    tags: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Report:
     """``cases`` come worst first, and slices after the whole ``dimensions``.
 
-    Where the cases are not all there, ``counts`` says how many there are of each status.
+    Where the cases are not all there, ``counts`` says how many there are of each status. ``tables`` are the
+    terminal's other tables, such as the changes in cost. ``incomplete`` marks a failure for want of evidence.
     """
 
     command: str
@@ -90,6 +111,8 @@ class Report:
     distributions: Sequence[Distribution] = ()
     cases: Sequence[CaseRow] = ()
     counts: Mapping[Status, int] | None = None
+    tables: Sequence[Grid] = ()
+    incomplete: bool = False
 
     @property
     def tally(self) -> Counter[Status]:
