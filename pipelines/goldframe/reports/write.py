@@ -22,16 +22,17 @@ def write_reports(
     junit: StrPath | None,
     markdown: StrPath | None,
     html: StrPath | None,
+    force: bool = False,
 ) -> None:
     """Calls ``build`` only if a report is wanted."""
-    if wanted := check_destinations(inputs, junit=junit, markdown=markdown, html=html):
+    if wanted := check_destinations(inputs, junit=junit, markdown=markdown, html=html, force=force):
         report = build()
         for kind, path in wanted.items():
             page: str = import_module(f"goldframe.reports.{kind}").render(report)
             files.write(path, page.encode(errors="replace"))
 
 
-def check_destinations(inputs: Sources, **destinations: StrPath | None) -> dict[str, StrPath]:
+def check_destinations(inputs: Sources, *, force: bool = False, **destinations: StrPath | None) -> dict[str, StrPath]:
     """Gives the reports that are wanted. A command whose work is costly calls this before it starts."""
     wanted = {kind: path for kind, path in destinations.items() if path is not None}
     taken: dict[str, str] = {}
@@ -42,6 +43,6 @@ def check_destinations(inputs: Sources, **destinations: StrPath | None) -> dict[
             raise OutputError(f"--{kind} needs the name of a file, and '{path}' is a folder.")
         if Path(path).exists():
             files.refuse_input(path, (file for source in listed(inputs) for file in find_files(source)))
-            if kind != "output" and Path(path).suffix.lower() in _NOT_REPORTS:
+            if not force and kind != "output" and Path(path).suffix.lower() in _NOT_REPORTS:
                 raise OutputError(f"--{kind} would replace {path}, which is no such report. Choose another name.")
     return wanted
