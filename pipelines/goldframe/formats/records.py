@@ -19,7 +19,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Batch:
+class DecodedRows:
     """``numbers`` count ``unit``, from 1.
 
     ``records`` are the rows as the file holds them, where that differs, and ``columns`` its header, where it has one.
@@ -40,21 +40,21 @@ class Batch:
         return ((self.place(index), value) for index, value in enumerate(self.values))
 
 
-def batches(document: Document, rows: Rows, type: Any = Row) -> Iterator[Batch]:
+def batches(document: Document, rows: Rows, type: Any = Row) -> Iterator[DecodedRows]:
     """The lines of JSON Lines, the items of a JSON array, or one object. What is not a ``type`` is rejected."""
     if document.syntax == "jsonl":
         return _lines(document, rows, type)
     if isinstance(document.head, list):
         return items(jsontext.decode(document.utf8, document.name, list[msgspec.Raw]), document.name, rows, type)
-    return iter([Batch(document.name, "item", [1], [jsontext.decode(document.utf8, document.name, type)])])
+    return iter([DecodedRows(document.name, "item", [1], [jsontext.decode(document.utf8, document.name, type)])])
 
 
-def items(entries: Sequence[msgspec.Raw], file: str, rows: Rows, type: Any = Row) -> Iterator[Batch]:
+def items(entries: Sequence[msgspec.Raw], file: str, rows: Rows, type: Any = Row) -> Iterator[DecodedRows]:
     for start in range(0, len(entries), BATCH_ROWS):
         yield _decoded(entries[start : start + BATCH_ROWS], start + 1, file, "item", rows, type)
 
 
-def _lines(document: Document, rows: Rows, type: Any) -> Iterator[Batch]:
+def _lines(document: Document, rows: Rows, type: Any) -> Iterator[DecodedRows]:
     if not document.head:
         jsontext.refuse_non_data(document.utf8, document.name)
     first = 1
@@ -67,12 +67,12 @@ def _lines(document: Document, rows: Rows, type: Any) -> Iterator[Batch]:
         first += len(lines)
 
 
-def _decoded(texts: Sequence[Any], first: int, file: str, unit: str, rows: Rows, type: Any) -> Batch:
+def _decoded(texts: Sequence[Any], first: int, file: str, unit: str, rows: Rows, type: Any) -> DecodedRows:
     try:
         values = list(map(_decoder(type).decode, texts))
         encoded = jsontext.encode_lines(values) if type == Row else None
         if encoded is None or not _may_repeat_keys(b"".join(texts), encoded):
-            return Batch(file, unit, range(first, first + len(texts)), values, encoded=encoded)
+            return DecodedRows(file, unit, range(first, first + len(texts)), values, encoded=encoded)
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
         pass
     numbers, values = [], []
@@ -85,7 +85,7 @@ def _decoded(texts: Sequence[Any], first: int, file: str, unit: str, rows: Rows,
         except SourceError as error:
             cause = str(error).removeprefix(place).removeprefix(", line 1").lstrip(":, ")
             rows.reject("syntax", place, cause, text.decode(errors="replace"))
-    return Batch(file, unit, numbers, values)
+    return DecodedRows(file, unit, numbers, values)
 
 
 def _one(text: bytes, place: str, type: Any) -> Any:
@@ -113,3 +113,6 @@ def repeated_keys(text: bytes) -> list[str]:
 @cache
 def _decoder(type: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(type)
+
+
+Batch = DecodedRows

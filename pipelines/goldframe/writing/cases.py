@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 import polars as pl
@@ -22,7 +22,7 @@ from goldframe.io import files
 from goldframe.io.paths import StrPath
 from goldframe.model.case import Case
 from goldframe.model.identity import LONE_TEXT_KEYS, lone_text
-from goldframe.model.projection import Projection
+from goldframe.model.projection import EVERYTHING, Projection
 from goldframe.model.tables import Tables
 from goldframe.writing.losses import lost_fields, lost_results
 
@@ -35,7 +35,7 @@ _CHECKED = Projection.of(
 
 
 @dataclass(frozen=True)
-class Rendered:
+class WrittenCases:
     """A file that is ready to be written. ``losses`` counts what its format could not hold."""
 
     path: str
@@ -54,7 +54,7 @@ def write_cases(
     allow_loss: bool = False,
     raw: bool = False,
     inputs: Iterable[StrPath] = (),
-) -> Rendered:
+) -> WrittenCases:
     rendered = render_cases(tables, output, to=to, allow_loss=allow_loss, raw=raw)
     files.write_output(output, rendered.data, force=force, inputs=[*inputs, *files_of(tables)])
     return rendered
@@ -62,7 +62,7 @@ def write_cases(
 
 def render_cases(
     tables: Tables, output: StrPath, *, to: str | None = None, allow_loss: bool = False, raw: bool = False
-) -> Rendered:
+) -> WrittenCases:
     """The sources' own format, unless ``to`` or the output's extension names another."""
     path = os.fspath(output)
     suffix = PurePath(path).suffix.lower()
@@ -71,7 +71,7 @@ def render_cases(
     if own and (to is None or registry.named(to) == own):
         data = _put_back(tables, own, _target(tables, path, _syntax_for(suffix, own, tables), raw))
         if data is not None:
-            return Rendered(path, own.name, tables.count(), data)
+            return WrittenCases(path, own.name, tables.count(), data)
     format = registry.named(to) if to else _format_for(suffix, own, tables)
     rendered = _translate(tables, format, _target(tables, path, _syntax_for(suffix, format, tables), raw))
     if rendered.losses:
@@ -156,7 +156,7 @@ def _share_columns(tables: Tables) -> bool:
     return all(layout == layouts[0] for layout in layouts)
 
 
-def _translate(tables: Tables, format: Format, target: Target) -> Rendered:
+def _translate(tables: Tables, format: Format, target: Target) -> WrittenCases:
     if format.writer is None:
         writable = ", ".join(format.name for format in registry.FORMATS if format.writer)
         raise UsageError(f"goldframe reads {format.name} but does not write it. Use --to with one of: {writable}.")
@@ -172,7 +172,7 @@ def _translate(tables: Tables, format: Format, target: Target) -> Rendered:
     if cases:
         found = _read_back(data, target, len(cases))
         losses = lost_fields(cases, found.whole_cases()) + lost_results(tables, found)
-    return Rendered(target.path, format.name, len(cases), data, dict(losses))
+    return WrittenCases(target.path, format.name, len(cases), data, dict(losses))
 
 
 def _text_key(cases: Sequence[Case]) -> str | None:
@@ -212,3 +212,21 @@ def _read_back(data: bytes, target: Target, count: int) -> Tables:
         cause = faults[0] if faults else f"{count} cases would become {frames['cases'].height}."
         raise OutputError(f"These cases would not be readable in this format: {cause} Leave some out with --where.")
     return Tables.of(frames)
+
+
+def write_cases_to(
+    file: BinaryIO,
+    tables: Tables,
+    output: StrPath,
+    *,
+    to: str | None = None,
+    allow_loss: bool = False,
+    raw: bool = False,
+) -> WrittenCases:
+    rendered = render_cases(tables, output, to=to, allow_loss=allow_loss, raw=raw)
+    file.write(rendered.data)
+    return rendered
+
+
+def projection_for(output: StrPath | None, to: str | None = None) -> Projection:
+    return EVERYTHING

@@ -7,7 +7,7 @@ import polars as pl
 
 from goldframe.formats.base import Target
 from goldframe.formats.document import Document
-from goldframe.formats.records import Batch
+from goldframe.formats.records import DecodedRows
 from goldframe.formats.rows import Rows
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -20,7 +20,7 @@ class Container(Protocol):
     def columns(self, document: Document, is_header: IsHeader) -> list[str]:
         """The names in the document's first rows. Empty where it is not in this container."""
 
-    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[Batch]:
+    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[DecodedRows]:
         """The rows as dicts. Before the first, ``rows.header["record"]`` gets what ``put_back`` will need."""
 
     def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:

@@ -16,7 +16,7 @@ import polars as pl
 from goldframe.errors import SourceError
 from goldframe.formats.base import Target
 from goldframe.formats.document import Document
-from goldframe.formats.records import BATCH_ROWS, Batch, Row
+from goldframe.formats.records import BATCH_ROWS, DecodedRows, Row
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.cells import FORMULA
@@ -73,7 +73,7 @@ class Delimited:
         is_shown = is_header(top[index]) and len(top[index]) > 1 and (dialect.delimiter == "\t") == (self is TSV)
         return grid.names_of(top[index]) if is_named or is_shown else []
 
-    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[Batch]:
+    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[DecodedRows]:
         _refuse_non_table(document)
         dialect, top, index = self._header(document, is_header)
         if index is None:
@@ -186,7 +186,7 @@ def _starts(part: list[Cells], first: int) -> list[int]:
     return list(accumulate(heights, initial=first))
 
 
-def _batch(lines: Sequence[int], records: list[Cells], header: Cells, file: str, rows: Rows) -> Batch:
+def _batch(lines: Sequence[int], records: list[Cells], header: Cells, file: str, rows: Rows) -> DecodedRows:
     names = grid.names_of(header)
     texts = list(map("".join, records))
     is_even = len(header) > 1 and set(map(len, records)) == {len(header)}
@@ -199,7 +199,7 @@ def _batch(lines: Sequence[int], records: list[Cells], header: Cells, file: str,
     values: list[Row] = list(map(dict, map(zip, repeat(names), cells)))
     if not all(map(all, cells)):
         values = [{name: cell for name, cell in row.items() if cell} for row in values]
-    return Batch(file, "line", lines, values, records, names)
+    return DecodedRows(file, "line", lines, values, records, names)
 
 
 def _is_case(cells: list[str], header: list[str], file: str, line: int, rows: Rows) -> bool:
@@ -215,7 +215,7 @@ def _is_case(cells: list[str], header: list[str], file: str, line: int, rows: Ro
     return False
 
 
-def _short_rows(batch: Batch, header: Cells) -> list[int]:
+def _short_rows(batch: DecodedRows, header: Cells) -> list[int]:
     """People leave the separators of empty last cells off, and so does Excel."""
     width, records = grid.extent(header), batch.records or []
     if min(map(len, records), default=width) >= width:

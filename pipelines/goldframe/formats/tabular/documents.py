@@ -12,7 +12,7 @@ from goldframe.errors import SourceError
 from goldframe.formats import records, syntax
 from goldframe.formats.base import Target
 from goldframe.formats.document import Document
-from goldframe.formats.records import Batch
+from goldframe.formats.records import DecodedRows
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat
 from goldframe.formats.tabular.container import IsHeader
@@ -41,7 +41,7 @@ class Documents:
         sample = [row for row in head[:_SAMPLE_ROWS] if type(row) is dict] if isinstance(head, list) else []
         return list(dict.fromkeys(chain.from_iterable(sample)))
 
-    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[Batch]:
+    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[DecodedRows]:
         if document.syntax == "other":
             jsontext.explain(document.utf8, document.name)
         rows.header["record"] = {"syntax": document.syntax}
@@ -92,7 +92,7 @@ def _start_of(value: msgspec.Raw) -> Any:
     return [{}] if start.startswith(b"[") and start[1:].lstrip().startswith(b"{") else None
 
 
-def _keyed(members: list[tuple[str, msgspec.Raw]], file: str, rows: Rows) -> Iterator[Batch]:
+def _keyed(members: list[tuple[str, msgspec.Raw]], file: str, rows: Rows) -> Iterator[DecodedRows]:
     rows.header["record"]["keyed"] = True
     for batch in records.items([value for _, value in members], file, rows):
         pairs = [(members[number - 1][0], row) for number, row in zip(batch.numbers, batch.values, strict=True)]
@@ -101,7 +101,7 @@ def _keyed(members: list[tuple[str, msgspec.Raw]], file: str, rows: Rows) -> Ite
         )
 
 
-def _nested(members: list[tuple[str, msgspec.Raw]], key: str, file: str, rows: Rows) -> Iterator[Batch]:
+def _nested(members: list[tuple[str, msgspec.Raw]], key: str, file: str, rows: Rows) -> Iterator[DecodedRows]:
     lists = [memoryview(value) for name, value in members if name == key]
     if len(lists) != 1 or bytes(lists[0][:1]) != b"[":
         raise SourceError(f"{file}: '{key}' must occur once, and hold the list of cases.")

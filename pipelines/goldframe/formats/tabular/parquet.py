@@ -12,7 +12,7 @@ from goldframe.errors import SourceError
 from goldframe.formats import syntax
 from goldframe.formats.base import Target
 from goldframe.formats.document import Document
-from goldframe.formats.records import BATCH_ROWS, Batch
+from goldframe.formats.records import BATCH_ROWS, DecodedRows
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.container import IsHeader
@@ -30,7 +30,7 @@ class Parquet:
         with _opened(document) as file:
             return list(file.schema_arrow.names)
 
-    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[Batch]:
+    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[DecodedRows]:
         with _opened(document) as file:
             schema, first = file.schema_arrow, 1
             names = schema.names
@@ -43,7 +43,7 @@ class Parquet:
                     for row in zip(*cells, strict=True)
                 ]
                 records = _records(batch.columns, cells) if rows.projection.wants("cases", "record") else None
-                yield Batch(document.name, "row", range(first, first + len(values)), values, records, names)
+                yield DecodedRows(document.name, "row", range(first, first + len(values)), values, records, names)
                 first += len(values)
 
     def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from goldframe.errors import SourceError
-from goldframe.formats.records import Batch, Row
+from goldframe.formats.records import DecodedRows, Row
 from goldframe.formats.rows import Rows, repeated, series
 from goldframe.formats.tabular import cells
 from goldframe.formats.tabular.layout import (
@@ -28,7 +28,11 @@ Scores = dict[str, float | None]
 
 
 def add_rows(
-    batches: Iterable[Batch], rows: Rows, mapped: Layout, vocabulary: Vocabulary = USUAL, extras: Collection[str] = ()
+    batches: Iterable[DecodedRows],
+    rows: Rows,
+    mapped: Layout,
+    vocabulary: Vocabulary = USUAL,
+    extras: Collection[str] = (),
 ) -> None:
     """``extras`` are the columns that go to ``extra``. Any others that the layout does not name are metadata."""
     columns: dict[str, None] = {}
@@ -62,7 +66,7 @@ def _check(layout: Layout, mapped: Layout, columns: list[str], file: str, vocabu
 class _Reader:
     """Reads one batch a column at a time. What is left in a row at the end is its metadata."""
 
-    def __init__(self, batch: Batch, layout: Layout, rows: Rows) -> None:
+    def __init__(self, batch: DecodedRows, layout: Layout, rows: Rows) -> None:
         self.batch, self.layout, self.rows = batch, layout, rows
         self.faults: dict[int, tuple[str, str]] = {}
         self.taken: dict[str, list[Any]] = {}

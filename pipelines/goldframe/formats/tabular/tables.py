@@ -1,6 +1,7 @@
 """The formats whose columns are the user's own."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from goldframe.errors import nearest
@@ -103,3 +104,14 @@ CSV = _table("csv", "Table in CSV, with any usual separator", delimited.CSV, del
 JSONL = _table("jsonl", "Table in JSON Lines", documents.JSONL, documents.JSONL.write)
 JSON = _table("json", "Table in JSON: an array of rows, or rows keyed by id", documents.JSON, documents.JSON.write)
 YAML = _table("yaml", "Table in YAML, shaped as in JSON", documents.YAML, documents.YAML.write)
+TABLES = (PARQUET, XLSX, TSV, CSV, JSONL, JSON, YAML)
+
+
+def fitted(format: Format, document: Document) -> Format:
+    return (
+        replace(format, holds="results", repeats="attempts") if layout.parse_map(document.map).holds_results else format
+    )
+
+
+def is_users_table(document: Document) -> bool:
+    return has_mapped_columns(document)

@@ -18,7 +18,7 @@ from goldframe.errors import GoldframeError, OutputError, SourceError, UsageErro
 from goldframe.formats import syntax
 from goldframe.formats.base import Target
 from goldframe.formats.document import Document
-from goldframe.formats.records import Batch
+from goldframe.formats.records import DecodedRows
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import flat, grid
 from goldframe.formats.tabular.container import IsHeader
@@ -45,7 +45,7 @@ class Workbook:
             _, top, index = _sheet(book, document, is_header)
             return grid.names_of(top[index])
 
-    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[Batch]:
+    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[DecodedRows]:
         with _opened(document) as book:
             sheet, top, index = _sheet(book, document, is_header)
             header = top[index]
@@ -158,14 +158,14 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
         yield row
 
 
-def _batch(part: list[tuple[int, list[Any]]], header: list[str], file: str) -> Batch:
+def _batch(part: list[tuple[int, list[Any]]], header: list[str], file: str) -> DecodedRows:
     texts = [(number, list(map(_text, row)), row) for number, row in part]
     texts = [entry for entry in texts if grid.filled(entry[1]) and (entry[1] != header or len(header) == 1)]
     width = max((len(row) for *_, row in texts), default=0)
     names = grid.names_of(header + [""] * (width - len(header)))
     values = [{name: cell for name, cell in zip(names, cells, strict=False) if cell} for _, cells, _ in texts]
     records = [list(map(_kept, row)) for *_, row in texts]
-    return Batch(file, "row", [number for number, *_ in texts], values, records, names)
+    return DecodedRows(file, "row", [number for number, *_ in texts], values, records, names)
 
 
 def _text(cell: Any) -> str:
