@@ -21,10 +21,15 @@ from goldframe.model.case import Case
 
 @dataclass(frozen=True)
 class Dialect:
-    """``marks`` tells the tool's rows by their keys. ``fields`` maps goldframe's fields to the tool's keys, and
-    ``extras`` are its other keys. ``prepare`` takes a row and the file's header record, and gives a new row
-    where the file spells things in its own way; it raises ValueError to reject one.
-    ``has_unique_marks``: nobody would give a table of their own those keys."""
+    """How another tool spells a table of cases.
+
+    ``marks`` tells the tool's rows by their keys. ``fields`` maps goldframe's fields to the tool's keys, and
+    ``extras`` are its other keys. ``has_unique_marks`` says that nobody would give a table of their own those keys.
+
+    Both hooks take a row and the file's header record, and raise ValueError to reject the row. ``expand`` gives the
+    rows that one row stands for, each of which becomes a case with itself as its record. ``prepare`` then rewrites
+    a row where the tool spells things in its own way.
+    """
 
     containers: tuple[Container, ...]
     marks: Callable[[set[str]], bool]
@@ -32,6 +37,7 @@ class Dialect:
     extras: tuple[str, ...] = ()
     prepare: Callable[[Row, Row], Row] | None = None
     has_unique_marks: bool = False
+    expand: Callable[[Row, Row], list[Row]] | None = None
 
     def format(self, name: str, title: str, writer: Writer | None = None) -> Format:
         suffixes = tuple(suffix for container in self.containers for suffix in container.suffixes)
@@ -76,8 +82,21 @@ class Dialect:
     def _is_header(self, names: Sequence[str]) -> bool:
         return self.marks(set(self._spellings(names).values()))
 
+    def _expanded(self, batch: Batch, rows: Rows) -> Batch:
+        if not self.expand or batch.columns:
+            return batch
+        numbers: list[int] = []
+        values: list[Row] = []
+        for index, row in enumerate(batch.values):
+            try:
+                values += self.expand(row, rows.header["record"])
+            except ValueError as error:
+                rows.reject("shape", batch.place(index), str(error), jsontext.text(row))
+            numbers += [batch.numbers[index]] * (len(values) - len(numbers))
+        return replace(batch, numbers=numbers, values=values, records=None, encoded=None)
+
     def _prepared(self, batches: Iterable[Batch], rows: Rows) -> Iterator[Batch]:
-        for batch in batches:
+        for batch in (self._expanded(batch, rows) for batch in batches):
             spellings = self._spellings(batch.columns or set[str]().union(*batch.values))
             is_respelt = list(spellings) != list(spellings.values())
             if not self.prepare and not is_respelt:
