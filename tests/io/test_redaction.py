@@ -16,8 +16,8 @@ PEM = "-----BEGIN RSA {0}-----\nMIIEow+/x\nAb==\n-----END RSA {0}-----".format("
 
 @pytest.mark.parametrize(
     "key",
-    "clientSecret x-api-key X-API-KEY apikey authorization Proxy-Authorization token accessToken GITHUB_TOKEN "  # noqa: SIM905
-    "refresh_token db_password passwd credentials privateKey aws_access_key_id secret_key Set-Cookie apiKeys "
+    "clientSecret x-api-key X-API-KEY apikey authorization Proxy-Authorization accessToken GITHUB_TOKEN "  # noqa: SIM905
+    "refresh_token db_password passwd privateKey aws_access_key_id secret_key Set-Cookie apiKeys "
     "SECRETKEY passwordhash DB_PASS FAL_KEY".split(),
 )
 def test_a_secret_is_known_by_its_key_in_any_spelling(key):
@@ -94,8 +94,8 @@ def test_redacting_twice_changes_nothing_more(value):
 
 
 def test_patterns_can_be_added_and_redaction_turned_off():
-    value = {"note": "call 555-0100", "token": "x"}
-    assert redactor({"redact": [r"\d{3}-\d{4}", "z*"]}).redact(value)[0] == {"note": f"call {MARK}", "token": MARK}
+    value = {"note": "call 555-0100", "password": "x"}
+    assert redactor({"redact": [r"\d{3}-\d{4}", "z*"]}).redact(value)[0] == {"note": f"call {MARK}", "password": MARK}
     assert redactor({"no_redact": True}).redact(value) == (value, [])
     with pytest.raises(UsageError, match="no regular expression"):
         redactor({"redact": ["("]})

@@ -5,16 +5,20 @@ import mmap
 import os
 import re
 import shutil
+import signal
 import stat
+import tempfile
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import xxhash
 
 from goldframe.errors import OutputError, SourceError, UsageError
-from goldframe.io import dependencies
+from goldframe.io import dependencies, overwrite
+from goldframe.io.overwrite import OutputKind
 from goldframe.io.paths import StrPath
 
 Buffer = bytes | memoryview
@@ -22,6 +26,7 @@ Buffer = bytes | memoryview
 # An output's header holds this placeholder until `sealed` swaps in the hash of the rest.
 SEAL = "xxh3:" + "-" * 32
 _MAP_ABOVE = 1 << 20
+_STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 _held: set[tuple[int, str]] = set()
 
@@ -30,14 +35,18 @@ def read_bytes(path: StrPath) -> Buffer:
     """A file's content. Large files are mapped, so that only the parts in use take memory."""
     dependencies.depends_on(path)
     try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than reading a small file
-            if os.fstat(file.fileno()).st_size > _MAP_ABOVE:
-                return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-            return file.read()
+        return _mapped(path)
     except FileNotFoundError:
         raise SourceError(f"File not found: {path}") from None
     except OSError as error:
         raise SourceError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _mapped(path: StrPath) -> Buffer:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than reading a small file
+        if os.fstat(file.fileno()).st_size > _MAP_ABOVE:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return file.read()
 
 
 def as_utf8(data: Buffer, name: str, encoding: str | None = None) -> Buffer:
@@ -61,17 +70,26 @@ def as_text(data: Buffer, name: str, encoding: str | None = None) -> str:
 
 
 def content_hash(data: Buffer) -> str:
+    """The hash by which goldframe knows any content: ``xxh3:`` and 32 hex digits."""
     return "xxh3:" + xxhash.xxh3_128_hexdigest(data)
+
+
+def file_hash(path: StrPath) -> str:
+    """The ``content_hash`` of a file, read a block at a time. Raises OSError."""
+    digest = xxhash.xxh3_128()
+    with Path(path).open("rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return "xxh3:" + digest.hexdigest()
 
 
 @contextmanager
 def locked(path: StrPath) -> Iterator[None]:
     """Keeps other writers of ``path`` waiting. Makes missing folders, and may be nested."""
-    if "://" in os.fspath(path):
-        raise OutputError(f"Cannot write {path}: only a snapshot can go to object storage. Name a local file.")
+    _refuse_remote(path)
     target = Path(os.path.realpath(path))
     holder = (threading.get_ident(), str(target))
-    if holder in _held:
+    if holder in _held or _is_device(path):
         yield
         return
     marker = _beside(target, "lock")
@@ -100,57 +118,188 @@ def _acquire(marker: Path) -> int:
         os.close(descriptor)
 
 
-@contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
-    """Yields a temporary path to write, which then replaces ``path`` in one step, keeping its mode and any link."""
-    target = Path(os.path.realpath(path))
-    if (name := os.fspath(path)) == "-" or name.endswith(("/", os.sep)):
-        raise OutputError(f"Cannot write {name}: name a file.")
-    with _reported(path):
-        if target.exists() and not stat.S_ISREG(target.stat().st_mode):
-            raise OutputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
-    # Under the lock the name can be fixed, so the next write clears what a killed one left.
-    temporary = _beside(target, "tmp")
-    with locked(path), _reported(path):
-        try:
-            temporary.unlink(missing_ok=True)
-            temporary.touch(exist_ok=False)
-            if target.exists():
-                shutil.copymode(target, temporary)
-            yield temporary
-            with temporary.open("r+b") as file:
-                os.fsync(file.fileno())
-            temporary.replace(target)
-            dependencies.wrote(path)
-        finally:
-            temporary.unlink(missing_ok=True)
-
-
 def write(path: StrPath, *parts: Buffer) -> None:
-    """Replaces a file atomically, whatever it held."""
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    """Replaces a file atomically, whatever it held. It is for edits in place and for goldframe's own state."""
+    with writing_output(path, force=True) as temporary, temporary.open("wb") as file:
         file.writelines(parts)
 
 
-def write_output(path: StrPath, data: Buffer, *, force: bool = False, inputs: Iterable[StrPath] = ()) -> None:
-    """Writes a generated file, unless that would destroy an input or something that a person wrote."""
-    with locked(path):
-        check_output(path, data, force=force, inputs=inputs)
-        write(path, data)
+def write_output(
+    path: StrPath, data: Buffer, *, force: bool = False, inputs: Iterable[StrPath] = (), kind: OutputKind = "dataset"
+) -> None:
+    """Writes a command's output, unless that would destroy an input or something that a person wrote."""
+    with writing_output(path, force=force, inputs=inputs, kind=kind) as temporary:
+        temporary.write_bytes(data)
 
 
-def check_output(path: StrPath, data: Buffer | None, *, force: bool = False, inputs: Iterable[StrPath] = ()) -> None:
-    """Raises where ``write_output`` would refuse. Without ``data``, where it would refuse new, sealed content."""
-    refuse_input(path, inputs)
-    if force or not Path(path).is_file():
+@contextmanager
+def writing_output(
+    path: StrPath, *, force: bool = False, inputs: Iterable[StrPath] = (), kind: OutputKind = "dataset"
+) -> Iterator[Path]:
+    """``write_output`` for streamed content: yields a temporary file to fill."""
+    with writing_outputs([path], force=force, inputs=inputs, kind=kind) as (temporary,):
+        yield temporary
+
+
+@contextmanager
+def writing_outputs(
+    paths: Sequence[StrPath], *, force: bool = False, inputs: Iterable[StrPath] = (), kind: OutputKind = "dataset"
+) -> Iterator[list[Path]]:
+    """Yields a temporary file for each path. Then all take their places, keeping modes and links, or none does."""
+    inputs = list(inputs)
+    for path in paths:
+        _check_name(path, inputs)
+    on_disk = [path for path in paths if not _is_device(path)]
+    if len(set(map(os.path.realpath, on_disk))) < len(on_disk):
+        raise OutputError(f"Two of the outputs are one file: {', '.join(map(str, paths))}. Give each its own.")
+    with ExitStack() as held:
+        for path in sorted(on_disk, key=os.path.realpath):
+            held.enter_context(locked(path))
+        temporaries = [held.enter_context(_temporary_for(path)) for path in paths]
+        with _reported(" or ".join(map(str, paths))):
+            yield temporaries
+        written = list(zip(paths, temporaries, strict=True))
+        for path, temporary in written:
+            if path in on_disk:
+                _prepare(path, temporary, force, kind)
+        for path, temporary in written:
+            if path not in on_disk:
+                _copy_to_device(temporary, path)
+        with _uninterrupted():
+            for path, temporary in written:
+                if path in on_disk:
+                    with _reported(path):
+                        temporary.replace(os.path.realpath(path))
+                    dependencies.wrote(path)
+            held.close()
+
+
+def check_output(
+    path: StrPath,
+    data: Buffer | None = None,
+    *,
+    force: bool = False,
+    inputs: Iterable[StrPath] = (),
+    kind: OutputKind = "dataset",
+) -> None:
+    """Raises where ``write_output`` would refuse, for a command to ask before costly work.
+
+    A dataset whose ``data`` is not known yet is taken to be new and sealed.
+    """
+    _check_name(path, inputs)
+    if not force and not _is_device(path):
+        _refuse_foreign(path, kind, data)
+
+
+def _check_name(path: StrPath, inputs: Iterable[StrPath]) -> None:
+    name = os.fspath(path)
+    _refuse_remote(name)
+    if name in ("", "-") or name.endswith(("/", os.sep)):
+        raise OutputError(f"Cannot write {name or repr(name)}: name a file.")
+    with _reported(path):
+        if Path(path).is_dir():
+            raise OutputError(f"Cannot write {path}: it is a folder. Name a file.")
+        if Path(path).is_file():
+            refuse_input(path, inputs)
+
+
+def _refuse_remote(path: StrPath) -> None:
+    if "://" in os.fspath(path):
+        raise OutputError(f"Cannot write {path}: only a snapshot can go to object storage. Name a local file.")
+
+
+def _refuse_foreign(path: StrPath, kind: OutputKind, new: Buffer | Path | None) -> None:
+    """Raises unless replacing what is at ``path`` loses nothing."""
+    old = Path(path)
+    with _reported(path):
+        if not old.is_file() or not old.stat().st_size:
+            return
+        found = file_hash(old)
+        if found == dependencies.vouched(path) or overwrite.is_own(old, kind, found):
+            return
+        if new is not None and found == (file_hash(new) if isinstance(new, Path) else content_hash(new)):
+            return
+        if kind == "dataset" and (new is None or _is_sealed(new)) and _is_sealed(old):
+            return
+    raise OutputError(
+        f"{path} already exists, and was edited or not written by this command. "
+        "Choose another output, or pass --force to replace it."
+    )
+
+
+def _prepare(path: StrPath, temporary: Path, force: bool, kind: OutputKind) -> None:
+    """Does all that could fail before a file is replaced."""
+    with _reported(path):
+        if not force:
+            _refuse_foreign(path, kind, temporary)
+        if kind != "dataset":
+            overwrite.stamp(temporary, kind, file_hash(temporary))
+        with temporary.open("r+b") as file:
+            os.fsync(file.fileno())
+        if Path(path).exists():
+            shutil.copymode(path, temporary)
+
+
+@contextmanager
+def _temporary_for(path: StrPath) -> Iterator[Path]:
+    if _is_device(path):
+        with tempfile.TemporaryDirectory(prefix="goldframe-") as folder:
+            (temporary := Path(folder, "output")).touch()
+            yield temporary
         return
-    old = read_bytes(path)
-    is_known = content_hash(old) in (dependencies.vouched(path), None if data is None else content_hash(data))
-    if not is_known and not ((data is None or _is_sealed(data)) and _is_sealed(old)):
-        raise OutputError(
-            f"{path} already exists, and was edited or not written by this command. "
-            "Choose another output, or pass --force to replace it."
-        )
+    # Under the lock the name can be fixed, so the next write clears what a killed one left.
+    target = Path(os.path.realpath(path))
+    temporary = _beside(target, "tmp")
+    try:
+        with _reported(path):
+            temporary.unlink(missing_ok=True)
+            temporary.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+        yield temporary
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _descriptor(path: StrPath) -> int | None:
+    """The open file of this process that a name such as /dev/stdout stands for."""
+    name = os.fspath(path)
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", name)
+    return int(numbered[1]) if numbered else {"/dev/stdout": 1, "/dev/stderr": 2}.get(name)
+
+
+def _is_device(path: StrPath) -> bool:
+    with suppress(OSError, ValueError):
+        mode = Path(path).stat().st_mode
+        return _descriptor(path) is not None or not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+    return False
+
+
+def _copy_to_device(temporary: Path, path: StrPath) -> None:
+    # Opened anew, a redirected stdout would be written from its start, over what the process prints.
+    descriptor = _descriptor(path)
+    with (
+        _reported(path),
+        temporary.open("rb") as content,
+        Path(path).open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as device,
+    ):
+        shutil.copyfileobj(content, device)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Puts off the signals that ask a process to stop. A mask would not do, since Polars has threads of its own."""
+    caught: list[int] = []
+    with ExitStack() as undo:
+        undo.callback(lambda: [signal.raise_signal(number) for number in caught])
+        if threading.current_thread() is threading.main_thread():
+            for number in _STOP_SIGNALS:
+                if (handler := signal.getsignal(number)) is not None:
+                    signal.signal(number, lambda received, _: caught.append(received))
+                    undo.callback(signal.signal, number, handler)
+        yield
+
+
+replacing = partial(writing_output, force=True)
 
 
 def refuse_input(path: StrPath, inputs: Iterable[StrPath]) -> None:
@@ -165,7 +314,10 @@ def sealed(data: bytes) -> bytes:
     return data.replace(SEAL.encode(), content_hash(data).encode(), 1)
 
 
-def _is_sealed(data: Buffer) -> bool:
+def _is_sealed(content: Buffer | Path) -> bool:
+    data = _mapped(content) if isinstance(content, Path) else content
+    if not re.search(rb"xxh3:[0-9a-f]{32}", data):
+        return False
     # Git may check a file out with other line ends, which is no edit.
     text = bytes(data).replace(b"\r\n", b"\n")
     seal = re.search(rb"xxh3:[0-9a-f]{32}", text)
