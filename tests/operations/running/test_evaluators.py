@@ -13,7 +13,7 @@ LABEL = {"type": "string", "pass": ["calm"], "partial": ["curt"]}
     [
         (
             None,
-            [(True, "pass"), (False, "fail"), ("partial", "partial"), ("PASS", "fail"), (1, "fail"), (None, "fail")],
+            [(True, "pass"), (False, "fail"), ("partial", "partial"), ("PASS", "fail"), (1, "fail")],
         ),
         ({"type": "boolean"}, [(True, "pass"), (1, "fail"), ("pass", "fail")]),
         ({"type": "verdict"}, [("pass", "pass"), ("partial", "partial"), (True, "fail"), ([], "fail")]),

@@ -1,30 +1,29 @@
-"""Loading and calling a user's functions: sync or async, within a time limit, several at once."""
+"""Calls a user's functions: sync or async, within a time limit, several at once."""
 
 import functools
-import importlib
 import inspect
 import json
 import logging
 import math
 import os
-import sys
+import sysconfig
 import threading
 import time
 import traceback
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
-import xxhash
 
-from goldframe.errors import SourceError, TargetError, UsageError
-from goldframe.io import dependencies, files, jsontext
+from goldframe.errors import SourceError, UsageError
+from goldframe.io import jsontext
 from goldframe.io.text import counted
 
 if TYPE_CHECKING:
@@ -40,6 +39,9 @@ MAX_CONCURRENCY = 256
 TIMEOUT = 600.0
 GRACE_SECONDS = 10.0
 
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_GOLDFRAME = str(Path(__file__).parents[2]) + os.sep
+
 _Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 
 _loop_lock = threading.Lock()
@@ -51,6 +53,28 @@ class CallError(Exception):
     """One call failed, which says nothing about the next."""
 
 
+@dataclass
+class _Slot:
+    """The right to have one call under way. A thread cannot be stopped, so a call that timed out still holds it."""
+
+    overdue: Future[Any] | None = None
+    given_up_at: float = 0.0
+
+    @property
+    def is_free(self) -> bool:
+        return self.overdue is None or self.overdue.done()
+
+    def wait_until_free(self) -> None:
+        if self.overdue and not wait([self.overdue], max(0, self.given_up_at - time.monotonic())).done:
+            raise CallError(
+                "not started, because calls that timed out are still running and fill --concurrency. "
+                "Give the function a time limit of its own, or make it async"
+            )
+
+
+_slot: ContextVar[_Slot] = ContextVar("slot")
+
+
 def check_limits(concurrency: int, timeout: float) -> None:
     if not 1 <= concurrency <= MAX_CONCURRENCY:
         raise UsageError(f"--concurrency is {concurrency}. Give a number from 1 to {MAX_CONCURRENCY}.")
@@ -59,44 +83,22 @@ def check_limits(concurrency: int, timeout: float) -> None:
 
 
 def load_module(name: str, root: str = ".") -> ModuleType:
-    """Imports a dotted name or a ``.py`` file, from ``root``."""
-    if name.endswith(".py"):
-        return load_file(Path(root, name), root)
-    with _importing(name, root):
-        return importlib.import_module(name)
+    from goldframe.operations.running.user_code import unscoped
+
+    return unscoped(root).load(name)
 
 
-def load_file(path: Path, root: str = ".") -> ModuleType:
-    """Runs a Python file, which may import from ``root`` and from its own folder."""
-    source = bytes(files.read_bytes(path))
-    # Every workflow's file is called evaluators.py, so the module is named after the whole path.
-    module = ModuleType(f"_goldframe_{xxhash.xxh3_64_hexdigest(os.fsencode(path.resolve()))}")
-    module.__file__ = str(path.resolve())
-    sys.modules[module.__name__] = module
-    with _importing(str(path), root, path.parent):
-        exec(compile(source, module.__file__, "exec"), vars(module))
-    return module
-
-
-@contextmanager
-def _importing(name: str, *folders: str | Path) -> Iterator[None]:
-    dependencies.unrepeatable()
-    # The folders stay on the path, since a function may import more when it is called.
-    sys.path[:0] = [folder for folder in dict.fromkeys(map(os.path.realpath, folders)) if folder not in sys.path]
-    importlib.invalidate_caches()
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        raise TargetError(f"Cannot import {name}: {described(error)}") from error
+def is_library(file: str) -> bool:
+    """Whether a file belongs to Python, to an installed package or to goldframe, and not to the user."""
+    return file.startswith((_STANDARD_LIBRARY, _GOLDFRAME, "<")) or "site-packages" in file or "dist-packages" in file
 
 
 def described(error: BaseException) -> str:
     """An exception on one line, with the last place in the user's own code that it passed."""
-    ours = (str(Path(__file__).parents[1]), str(Path(os.__file__).parent), "<")
     places = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_code.co_filename.startswith(ours) and "site-packages" not in frame.f_code.co_filename
+        if not is_library(frame.f_code.co_filename)
     ]
     message = str(error).encode(errors="replace").decode()
     return type(error).__name__ + (f": {message}" if message else "") + (places[-1] if places else "")
@@ -130,8 +132,12 @@ def _plain(value: Any) -> Any:
 
 def call(function: Callable[[], Any], timeout: float) -> Any:
     """The function's result, awaited if need be. Raises CallError for whatever it raises, and when time is up."""
+    slot = _slot.get(_Slot())
+    slot.wait_until_free()
     deadline = time.monotonic() + timeout
-    value = _outcome(_in_thread(function), deadline, timeout)
+    slot.overdue, slot.given_up_at = _in_thread(function), deadline + max(timeout, GRACE_SECONDS)
+    value = _outcome(slot.overdue, deadline, timeout)
+    slot.overdue = None
     if not inspect.isawaitable(value):
         return value
     import asyncio
@@ -200,18 +206,24 @@ def concurrently(
 ) -> Iterator[tuple[Item, Result]]:
     """Yields each item with its result, as they finish.
 
+    A ``call`` that timed out counts against ``concurrency`` until it ends. When such calls fill it for another
+    timeout, or ``GRACE_SECONDS`` if that is longer, the calls of the remaining items fail without starting.
+
     After an exception or Ctrl-C no further call starts. Those under way may have been paid for, so their results
     are still yielded before the exception is raised; after Ctrl-C, for ``GRACE_SECONDS`` at most.
     """
     waiting = list(items)[::-1]
-    running: dict[Future[Result], Item] = {}
+    idle = [_Slot() for _ in range(concurrency)]
+    running: dict[Future[Result], tuple[Item, _Slot]] = {}
     stop: BaseException | None = None
     deadline = math.inf
     while (running or (waiting and not stop)) and time.monotonic() < deadline:
         try:
-            while waiting and not stop and len(running) < concurrency:
+            while waiting and not stop and (slot := _take_slot(idle, is_last_resort=not running)):
                 item = waiting.pop()
-                running[_in_thread(functools.partial(function, item))] = item
+                running[_in_thread(functools.partial(_in_slot, slot, function, item))] = item, slot
+            if not running:
+                time.sleep(0.01)
             # Polars installs a handler under which Ctrl-C does not end a wait, so each wait is short.
             finished = wait(running, 0.1, FIRST_COMPLETED).done
         except KeyboardInterrupt as interrupt:
@@ -221,10 +233,27 @@ def concurrently(
             log.info("Waiting for %s under way. Press Ctrl-C again to stop now.", counted(len(running), "call"))
             continue
         for future in finished:
-            item = running.pop(future)
+            item, slot = running.pop(future)
+            idle.append(slot)
             if error := future.exception():
                 stop = stop or error
             else:
                 yield item, future.result()
     if stop:
         raise stop
+
+
+def _take_slot(idle: list[_Slot], *, is_last_resort: bool) -> _Slot | None:
+    """A free slot. As a last resort, once every overdue call is given up, one in which calls fail at once."""
+    for position, slot in enumerate(idle):
+        if slot.is_free:
+            return idle.pop(position)
+    return idle.pop() if is_last_resort and all(slot.given_up_at < time.monotonic() for slot in idle) else None
+
+
+def _in_slot(slot: _Slot, function: Callable[[Item], Result], item: Item) -> Result:
+    token = _slot.set(slot)
+    try:
+        return function(item)
+    finally:
+        _slot.reset(token)

@@ -10,6 +10,9 @@ import msgspec
 
 from goldframe.errors import QueryError
 from goldframe.io import jsontext
+from goldframe.model.case import Case
+from goldframe.operations.running.evaluators import SqlEvaluator, ground_truth_for
+from goldframe.operations.running.judgement import Judgement
 from goldframe.sql.database import Database
 from goldframe.sql.files import sql_beside
 
@@ -17,12 +20,41 @@ _sql = sql_beside(__file__)
 
 COLUMNS = ("input", "output", "ground_truth", "metadata")
 
+_NULL = "The expression gave null: a field is missing, or a value does not fit its cast."
 _NUMBER = re.compile(r"-?[0-9.]+([eE][-+]?[0-9]+)?")
+# Quoted text, which is kept, or else a comment or spacing.
+_AFTER_TOKEN = re.compile(r"""('[^']*'|"[^"]*"|\$.*\$)|--[^\n]*|/\*.*?\*/|\s+""", re.DOTALL)
 # With sorted keys, equal objects are equal in SQL too.
 _encoder = msgspec.json.Encoder(order="sorted", enc_hook=str)
 
 
+def judge_in_sql(
+    evaluators: Sequence[SqlEvaluator], cases: Sequence[Case], answers: Sequence[Any]
+) -> Iterator[list[Judgement]]:
+    """Yields, for each evaluator, its judgement of every answer. There must be at least one answer."""
+    with outputs([(case.input, answer, case.metadata) for case, answer in zip(cases, answers, strict=True)]) as table:
+        for each in evaluators:
+            values = table.values(each.sql, [ground_truth_for(case, each.name) for case in cases], each.name)
+            reason = f"{'True' if each.lower_is_better else 'Not true'}: {each.sql.strip()}"
+            yield [
+                each.unusable(_NULL)
+                if value is None
+                else each.judge(value, reason if value is each.lower_is_better else None)
+                for value in values
+            ]
+
+
+def without_layout(expression: str) -> list[str]:
+    """An expression's tokens, without its comments and spacing."""
+    data = expression.encode()
+    starts = [start for start, _ in duckdb.tokenize(expression)]
+    tokens = (data[start:end].decode() for start, end in zip(starts, [*starts[1:], None], strict=True))
+    return [_AFTER_TOKEN.sub(lambda found: found[1] or "", token) for token in tokens]
+
+
 class Outputs:
+    """A table of outputs, over which expressions are run."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

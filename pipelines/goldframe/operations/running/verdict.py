@@ -9,20 +9,30 @@ from goldframe.io.text import shortened
 
 Feedback = Sequence[Mapping[str, Any]]
 
-_JUDGE_CONFIDENCE = 0.9
+
+class _Implied(float):
+    """A confidence that nobody stated: the one that Output gives to that kind of result."""
+
+
+_SURE, _JUDGED, _FAILED = _Implied(1), _Implied(0.9), _Implied(0)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A value with its reasons: true or false; "pass", "partial" or "fail"; a number; or a label.
+    """A value with its reasons: true or false; "pass", "partial" or "fail"; a number; a label; or None.
 
     Each item of ``feedback`` has an ``issue``, and may have a ``suggestion``, a ``reference`` and a ``priority``.
     """
 
-    value: bool | float | str
+    value: bool | float | str | None
     reasoning: str | None = None
-    confidence: float = 1.0
+    confidence: float = _SURE
     feedback: Feedback = ()
+
+    @property
+    def states_confidence(self) -> bool:
+        """Whether the evaluator chose the confidence itself."""
+        return not isinstance(self.confidence, _Implied)
 
     def __bool__(self) -> bool:
         # Otherwise `a and b` would quietly give b, whatever a had found.
@@ -30,7 +40,12 @@ class Verdict:
             return True
         if self.value is False or self.value in ("partial", "fail"):
             return False
-        raise TypeError("A score or a label is neither true nor false. Compare its .value.")
+        raise TypeError("This Verdict is neither true nor false. Compare its .value.")
+
+    @classmethod
+    def not_applicable(cls, reason: str | None = None) -> Self:
+        """The evaluator has nothing to say about this case. It gives no score, and neither passes nor fails it."""
+        return cls(None, reason)
 
     @classmethod
     def pass_(cls, reason: str | None = None) -> Self:
@@ -42,20 +57,20 @@ class Verdict:
 
     @classmethod
     def fail(cls, reason: str, feedback: Feedback = ()) -> Self:
-        return cls("fail", reason, 0.0, feedback)
+        return cls("fail", reason, _FAILED, feedback)
 
     @classmethod
     def score(cls, value: float, reason: str | None = None) -> Self:
-        return cls(value, reason, _JUDGE_CONFIDENCE)
+        return cls(_given(value), reason, _JUDGED)
 
     @classmethod
     def label(cls, value: str, reason: str | None = None) -> Self:
-        return cls(value, reason, _JUDGE_CONFIDENCE)
+        return cls(_given(value), reason, _JUDGED)
 
     @classmethod
     def from_judge(cls, answer: Mapping[str, Any]) -> Self:
         """From a judge's ``{"verdict": ..., "reasoning": ...}``."""
-        return cls(answer["verdict"], answer.get("reasoning"), _JUDGE_CONFIDENCE)
+        return cls(_given(answer["verdict"]), answer.get("reasoning"), _JUDGED)
 
     @classmethod
     def equals(cls, actual: Any, expected: Any) -> Self:
@@ -119,6 +134,13 @@ class Verdict:
         if holds:
             return cls(True)
         return cls(False, f"Expected {wanted.format(shortened(repr(expected)))}, got {shortened(repr(actual))}.")
+
+
+def _given(value: float | str | None) -> float | str:
+    """Refuses a judge's missing answer, which would otherwise be taken for "does not apply"."""
+    if value is None:
+        raise ValueError("The value is None. Return Verdict.not_applicable() if the evaluator does not apply.")
+    return value
 
 
 def _same(left: Any, right: Any) -> bool:

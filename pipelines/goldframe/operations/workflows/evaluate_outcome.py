@@ -41,7 +41,10 @@ def _error_of(trial: Trial) -> str | None:
 
 def _entry(judgement: Judgement) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": judgement.name, "verdict": judgement.verdict, "criticality": judgement.criticality}
-    for key in ("confidence", "reasoning", "feedback", "value"):
+    if judgement.score is not None:
+        known = (judgement.confidence, judgement.implied_confidence, 1.0)
+        entry["confidence"] = next(each for each in known if each is not None)
+    for key in ("reasoning", "feedback", "value"):
         if (value := getattr(judgement, key)) is not None:
             entry[key] = value
     return entry if judgement.verdict else entry | {"verdict": "fail", "reasoning": _NO_THRESHOLD}
