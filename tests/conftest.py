@@ -15,6 +15,11 @@ settings.register_profile("quick", max_examples=30, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_sessionstart():
+    if os.environ.get("CI") == "true" and not SHARED.is_dir():
+        raise pytest.UsageError("../shared is absent, and under CI=true the tests that read it may not be skipped.")
+
+
 @dataclass
 class Ran:
     code: int

@@ -7,7 +7,7 @@ from goldframe.io import jsontext
 from goldframe.pipeline import steps
 from support import ROOT, commands
 
-SHARED_OPTIONS = ("as_json", "from_", "encoding", "map", "rejects", "redact", "no_redact")
+SHARED_OPTIONS = ("as_json", "from_", "encoding", "map", "no_header", "reshape", "rejects", "redact", "no_redact")
 
 
 def _options(parameters):

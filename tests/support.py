@@ -51,9 +51,9 @@ def commands(group=None, prefix=""):
     """Every command of the command line, with its full name."""
     import typer
 
-    from goldframe.cli.app import app
+    from goldframe.cli.app import build
 
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    for name, command in (group or typer.main.get_command(build([]))).commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix}{name} ")
         else:

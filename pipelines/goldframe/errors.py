@@ -5,7 +5,16 @@ from collections.abc import Iterable
 
 
 class GoldframeError(Exception):
-    """An operation could not do its job. The command line prints the message and exits with 2."""
+    """An operation could not do its job. The command line prints the message and exits with 2.
+
+    Attributes:
+        message: The message for the command line, which names options by their flags. For a caller in Python,
+            ``str(error)`` names them by their keywords.
+    """
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message)
+        self.message = message
 
 
 class UsageError(GoldframeError):

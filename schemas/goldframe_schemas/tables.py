@@ -1,4 +1,8 @@
-"""The five tables. A column marked as JSON is text in Polars and Parquet, and has type JSON in SQL."""
+"""The five tables and the rules for their rows. ``relations`` has the rules between tables.
+
+A column marked as JSON is text in Polars and Parquet, and has type JSON in SQL. Each check gives a boolean per row,
+so that a failure can name the row.
+"""
 
 import math
 from typing import Any, ClassVar
@@ -6,6 +10,10 @@ from typing import Any, ClassVar
 import pandera.polars as pa
 import polars as pl
 from pandera.engines.polars_engine import DateTime
+
+from goldframe_schemas.json_text import is_json
+
+VERDICTS = ("pass", "partial", "fail", "not_applicable")
 
 
 def _optional(description: str, **checks: Any) -> Any:
@@ -17,7 +25,16 @@ def _json(description: str) -> Any:
 
 
 def _score(description: str, nullable: bool = True) -> Any:
-    return pa.Field(lt=math.inf, gt=-math.inf, nullable=nullable, description=description)
+    finite = {"min_value": -math.inf, "max_value": math.inf, "include_min": False, "include_max": False}
+    return pa.Field(in_range=finite, nullable=nullable, description=description)
+
+
+def _amount(description: str) -> Any:
+    return _optional(description, in_range={"min_value": 0, "max_value": math.inf, "include_max": False})
+
+
+def _count(description: str) -> Any:
+    return _optional(description, ge=0)
 
 
 class _Table(pa.DataFrameModel):
@@ -28,13 +45,32 @@ class _Table(pa.DataFrameModel):
     class Config:
         strict = True
 
-    @pa.dataframe_check
+    @pa.dataframe_check(error="repeats the key of an earlier row")
     @classmethod
     def one_row_per_key(cls, data: pa.PolarsData) -> pl.LazyFrame:
         # Equal hashes are rare, and finding them first is several times quicker than comparing the keys.
         keys = data.lazyframe.select(cls._key).collect()
-        distinct = keys.hash_rows().n_unique() == keys.height or keys.n_unique() == keys.height
-        return pl.LazyFrame({"distinct": [distinct]})
+        if keys.hash_rows().n_unique() == keys.height:
+            return pl.repeat(True, keys.height, eager=True).to_frame().lazy()
+        return keys.lazy().select(pl.struct(cls._key).is_first_distinct())
+
+
+def _json_check(*columns: str) -> Any:
+    """A check that these columns hold JSON."""
+
+    def holds_json(_: type, data: pa.PolarsData) -> pl.LazyFrame:
+        return is_json(data.lazyframe.select(data.key).collect().to_series()).to_frame().lazy()
+
+    return pa.check(*columns, error="is not JSON")(holds_json)
+
+
+def _row_check(holds: pl.Expr, error: str) -> Any:
+    """A check of each row by an expression. A row for which it is null passes."""
+
+    def check(_: type, data: pa.PolarsData) -> pl.LazyFrame:
+        return data.lazyframe.select(holds.fill_null(True))
+
+    return pa.dataframe_check(error=error)(check)
 
 
 class _OfCase(_Table):
@@ -66,6 +102,9 @@ class Sources(_Table):
     extra: pl.String = _json("The rest of the file's header.")
     record: pl.String = _json("A dataset's file without its cases.")
 
+    holds_json = _json_check("extra", "record")
+    scale_rises = _row_check(pl.col("scale_min") < pl.col("scale_max"), "has a scale_min that is not below scale_max")
+
 
 class Cases(_OfCase):
     """One row per case in a source."""
@@ -81,6 +120,9 @@ class Cases(_OfCase):
     extra: pl.String = _json("An object of the case's other fields.")
     record: pl.String = _json("The case as its dataset, or an evaly report, holds it.")
     file: pl.String = _optional("The file that holds the case, where the source is a folder.")
+
+    holds_json = _json_check("input", "ground_truth", "metadata", "extra", "record")
+    metadata_is_object = _row_check(pl.col("metadata").str.starts_with("{"), "has metadata that is not an object")
 
 
 class Expected(_OfCase):
@@ -100,10 +142,15 @@ class Results(_OfResult):
     error: pl.String = _optional("Why it failed.")
     overall: pl.Float64 = _score("The score of the whole result, where it has one.")
     started_at: DateTime = _optional("When the run began.", dtype_kwargs={"time_unit": "us", "time_zone": "UTC"})
-    latency_ms: pl.Float64 = _optional("How long it took.")
-    cost_usd: pl.Float64 = _optional("What it cost.")
-    input_tokens: pl.Int64 = _optional("Tokens sent.")
-    output_tokens: pl.Int64 = _optional("Tokens received.")
+    latency_ms: pl.Float64 = _amount("How long it took.")
+    cost_usd: pl.Float64 = _amount("What it cost.")
+    input_tokens: pl.Int64 = _count("Tokens sent.")
+    output_tokens: pl.Int64 = _count("Tokens received.")
+
+    holds_json = _json_check("output")
+    failure_has_no_overall = _row_check(
+        (pl.col("status") != "failed") | pl.col("overall").is_null(), "has failed, yet has an overall score"
+    )
 
 
 class Scores(_OfResult):
@@ -111,12 +158,16 @@ class Scores(_OfResult):
 
     dimension: pl.String = pa.Field(description="What was scored: a judge's dimension, a metric or an evaluator.")
     score: pl.Float64 = _score("Null where the judge gave no number; never a zero in its place.")
-    verdict: pl.String = _optional("pass, partial or fail, where the evaluator gives one.")
+    verdict: pl.String = _optional("pass, partial, fail or not_applicable, where the evaluator says.", isin=VERDICTS)
     reason: pl.String = _optional("The judge's explanation.")
     human_score: pl.Float64 = _score("A reviewer's score, where the report holds one.")
     is_metric: pl.Boolean = _optional("True for an image metric (0 to 1), which is no part of `overall`.")
 
     _key: ClassVar[tuple[str, ...]] = ("source", "case_id", "model", "attempt", "dimension")
+
+    not_applicable_has_no_score = _row_check(
+        (pl.col("verdict") != "not_applicable") | pl.col("score").is_null(), "does not apply, yet has a score"
+    )
 
 
 MODELS: dict[str, type[pa.DataFrameModel]] = {

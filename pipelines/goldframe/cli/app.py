@@ -1,56 +1,29 @@
 """The tree of commands, and what happens around each: logging, progress and errors."""
 
-import gc
 import os
+import pkgutil
 import sys
-from copy import copy
+from importlib import import_module
 from typing import Annotated
 
 import typer
+from typer.models import CommandInfo
 
 import goldframe
-from goldframe.cli import convert, curation, dataset, pipeline, query, running, snapshot, terminal, verdicts, workflow
+from goldframe.cli import terminal
+from goldframe.cli.help import GROUPS, JOBS, GroupedByJob
 from goldframe.errors import GoldframeError
-from goldframe.io.startup import own_the_process
 
 
-def _group(summary: str, *members: typer.Typer) -> typer.Typer:
-    group = typer.Typer(
-        help=summary,
-        no_args_is_help=True,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    for member in members:
-        group.add_typer(member)
-    return group
-
-
-app = _group(
-    "Golden test sets, SQL and regression checks for AI evaluations.\n\n"
-    "Example: goldframe dataset from-bench report.json --min-score 4 -o golden.json",
-    verdicts.app,
-    running.bench_app,
-    query.app,
-    snapshot.app,
-    convert.app,
-    pipeline.app,
-)
-app.add_typer(
-    _group(
-        "Make, inspect and curate datasets.\n\nExample: goldframe dataset stats golden.json", dataset.app, curation.app
-    ),
-    name="dataset",
-)
-_workflow = _group(
-    "Keep and evaluate a workflow's test cases.\n\nExample: goldframe workflow test blog --cached", running.test_app
-)
-_workflow.add_typer(
-    _group("List, generate and migrate cases.\n\nExample: goldframe workflow dataset list blog", workflow.app),
-    name="dataset",
-)
-app.add_typer(_workflow, name="workflow")
+def _commands() -> dict[str, CommandInfo]:
+    """Every command by its full name, such as ``dataset show``."""
+    names = {name.split()[-1]: name for names in JOBS.values() for name in names}
+    found = {}
+    for module in pkgutil.iter_modules(goldframe.cli.__path__):
+        for app in vars(import_module(f"goldframe.cli.{module.name}")).values():
+            if isinstance(app, typer.Typer):
+                found |= {names[info.name]: info for info in app.registered_commands if info.name}
+    return {name: found[name] for name in names.values() if name in found}
 
 
 def _print_version(asked: bool) -> None:
@@ -59,8 +32,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def _options(
+def _root_options(
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
@@ -68,26 +40,38 @@ def _options(
     pass
 
 
-def _pruned(group: typer.Typer, words: list[str]) -> typer.Typer | None:
-    """The group with only the command that ``words`` name, if it has one. Typer takes a millisecond to build each."""
-    kept = copy(group)
-    kept.registered_commands = [command for command in group.registered_commands if [command.name] == words[:1]]
-    kept.registered_groups = []
-    for member in map(copy, group.registered_groups):
-        is_named = isinstance(member.name, str)
-        if member.typer_instance and (not is_named or [member.name] == words[:1]):
-            member.typer_instance = _pruned(member.typer_instance, words[is_named:])
-            kept.registered_groups += [member] if member.typer_instance else []
-    return kept if kept.registered_commands or kept.registered_groups else None
+def build(words: list[str]) -> typer.Typer:
+    """The application. Commands take time to build, so where ``words`` name one, it is the only one."""
+    commands = _commands()
+    named = [name for name in commands if name.split() == words[: name.count(" ") + 1]]
+    groups = {
+        name: typer.Typer(
+            cls=GroupedByJob,
+            help=summary,
+            no_args_is_help=True,
+            rich_markup_mode=None,
+            pretty_exceptions_enable=False,
+            context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        )
+        for name, summary in GROUPS.items()
+    }
+    for name, group in groups.items():
+        parent, _, own = name.rpartition(" ")
+        if name:
+            groups[parent].add_typer(group, name=own)
+    for name in named or commands:
+        groups[name.rpartition(" ")[0]].registered_commands.append(commands[name])
+    groups[""].callback()(_root_options)
+    return groups[""]
 
 
-def run(arguments: list[str]) -> int:
-    """Runs one command line and gives its exit code."""
+def run(arguments: list[str], *, is_whole_process: bool = False) -> int:
+    """Runs one command line and gives its exit code. ``is_whole_process`` says that the process ends with it."""
     try:
         with terminal.attached():
-            (_pruned(app, arguments) or app)(arguments, prog_name="goldframe")
+            build(arguments)(arguments, prog_name="goldframe", obj=is_whole_process)
     except GoldframeError as error:
-        terminal.complain(f"Error: {error}")
+        terminal.complain(f"Error: {error.message}")
         return 2
     except SystemExit as stop:
         return int(stop.code or 0)
@@ -95,17 +79,17 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    """The ``goldframe`` executable."""
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # Only UTF-8 mode makes arguments and file names UTF-8 whatever the locale, and it is set at start-up.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    own_the_process()
+    terminal.open_closed_streams()
     try:
-        code = run(sys.argv[1:])
+        code = run(sys.argv[1:], is_whole_process=True)
     except Exception as error:
         if os.environ.get("GOLDFRAME_TRACEBACK"):
             raise
         # Python would exit with 1, which CI would take for a verdict on the data.
         terminal.complain(f"Error: unexpected {type(error).__name__}: {error}\nGOLDFRAME_TRACEBACK=1 shows where.")
         code = 2
-    gc.freeze()  # Collecting every module's objects on the way out would only make the user wait.
     sys.exit(code)

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 import typer
 
@@ -21,7 +22,33 @@ _BAR_AFTER_SECONDS = 0.5
 
 
 def complain(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    """Prints to stderr. That nobody reads it must not change the exit code."""
+    try:
+        print(printable(message), file=sys.stderr, flush=True)
+    except OSError:
+        silence(sys.stderr.fileno())
+
+
+def silence(descriptor: int) -> None:
+    """Sends whatever is written to a file descriptor to the null device."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+def open_closed_streams() -> None:
+    """Replaces a closed stdout or stderr by the null device, before a data file can take its descriptor."""
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        if getattr(sys, name) is None:
+            silence(descriptor)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, "w", closefd=False))
+
+
+def reserve_stdout() -> TextIO:
+    """Returns the real stdout, and sends to stderr whatever else is written there, by child processes too."""
+    sys.stdout.flush()
+    reserved = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+    os.dup2(2, 1)
+    return reserved
 
 
 def show(blocks: Iterable[Block]) -> None:

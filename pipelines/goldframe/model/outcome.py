@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Line:
+    """A line of text for people. ``tone`` decides its colour."""
+
     text: str
     tone: Literal["plain", "title", "good", "warning", "bad", "dim"] = "plain"
 
@@ -27,7 +29,11 @@ Block = Line | Grid
 
 @dataclass(frozen=True)
 class Outcome(ABC):
-    """The base of every result object."""
+    """The base class of what every operation returns.
+
+    Read ``passed`` for the verdict and ``to_json()`` for what ``--json`` prints. In a notebook it shows what the
+    command would print.
+    """
 
     @property
     def passed(self) -> bool:
@@ -36,12 +42,18 @@ class Outcome(ABC):
 
     @property
     def exit_code(self) -> int:
+        """0 when the outcome passed, and 1 when the data fails."""
         return 0 if self.passed else 1
 
     def to_json(self) -> Any:
-        """What ``--json`` prints: by default, the fields."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """What ``--json`` prints: by default, every field but the tables."""
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "tables"}
 
     @abstractmethod
     def describe(self) -> Iterator[Block]:
         """What the command prints."""
+
+    def _repr_html_(self) -> str:
+        from goldframe.model.display import as_html
+
+        return as_html(self.describe())

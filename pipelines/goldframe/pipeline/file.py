@@ -127,6 +127,11 @@ class Pipeline:
         raise SourceError(f"{self.path}, line {line + 1}: {message}")
 
 
+def commands_in(path: str) -> list[str]:
+    """The commands that the steps of a pipeline file name."""
+    return [step.command for step in Pipeline(path, {}).steps]
+
+
 def _converted(value: Any, wanted: Any) -> Any:
     """As on the command line, text may stand for a number, digits for a name, and one value for a repeatable option."""
     spellings = [value, str(value)] if type(value) is int else [value]
