@@ -36,10 +36,13 @@ _NOUNS: dict[object, str] = {
 def with_checked_arguments(function: Function) -> Function:
     """Wraps a function so that a wrong argument raises UsageError, and its errors name keywords in place of flags."""
     signature, hints = inspect.signature(function), keyword_hints(function)
+    is_closed = all(
+        get_args(each.annotation) for each in signature.parameters.values() if each.kind is each.VAR_KEYWORD
+    )
 
     @functools.wraps(function)
     def checked(*positional: Any, **keywords: Any) -> Any:
-        for name in sorted(keywords.keys() - hints.keys()):
+        for name in sorted(keywords.keys() - hints.keys()) if is_closed else ():
             raise UsageError(f"{function.__name__}() has no keyword '{name}'. {suggest(name, hints)}")
         try:
             given = signature.bind(*positional, **keywords).arguments | keywords

@@ -195,7 +195,7 @@ def _run_step(pipeline: Pipeline, step: Step, reason: str, past: Record, seen: d
         with dependencies.keeping(seen):
             outcome = function_of(step.command)(**pipeline.arguments(step))
     except GoldframeError as raised:
-        log.error("%s: %s", step.name, str(raised).replace("pass --force", "give the step `force: true`"))
+        log.error("%s: %s", step.name, raised.message.replace("pass --force", "give the step `force: true`"))
         error = raised
     succeeded = outcome is not None and outcome.passed
     outputs = _outputs(_declared(pipeline, step, "output") if succeeded else [], seen)

@@ -116,7 +116,7 @@ def _plain(hint: Any) -> Any:
     """The part of a type that YAML can hold, or None where that is nothing, as for a callback."""
     origin, members = get_origin(hint), get_args(hint)
     if origin is Annotated:
-        return _plain(members[0])
+        return None if members[1] == "python" else _plain(members[0])
     if origin in (Union, UnionType):
         kept = [plain for plain in map(_plain, members) if plain is not None]
         return reduce(or_, kept) if kept else None
