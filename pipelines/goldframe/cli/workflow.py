@@ -1,17 +1,80 @@
-"""Commands on a workflow's case files."""
+"""The `workflow` commands, which evaluate, list, generate and migrate a workflow's cases."""
 
 from typing import Annotated, Any, Literal
 
 import typer
 
 import goldframe
+from goldframe.cli.command import Force
 from goldframe.cli.command import command as register
-from goldframe.cli.running import Catalog, Command, Concurrency, Project, Target, Timeout
+from goldframe.cli.report_options import Html, Junit, Markdown
+from goldframe.cli.running import Command, Concurrency, Target, Timeout
 from goldframe.model.outcome import Outcome
 
 app = typer.Typer()
+test_app = typer.Typer()
 
 Workflow = Annotated[str, typer.Argument(help="The workflow's name: a folder in src/workflows.")]
+Project = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR", help="The folder that holds src/workflows. Default: OUTPUT_WORKFLOWS_DIR, else this one."
+    ),
+]
+Redact = Annotated[list[str] | None, typer.Option(metavar="REGEX", help="Also redact this pattern. Repeatable.")]
+NoRedact = Annotated[bool, typer.Option("--no-redact", help="Keep the secrets in outputs.")]
+Catalog = Annotated[
+    str | None,
+    typer.Option(
+        "-c", "--catalog", "--task-queue", "-q", metavar="ID", help="The Output catalog. Default: OUTPUT_CATALOG_ID."
+    ),
+]
+
+
+@register(test_app, "test", "goldframe workflow test blog --cached")
+def evaluate(
+    workflow: Workflow,
+    cached: Annotated[bool, typer.Option("--cached", help="Evaluate the cached outputs, and run nothing.")] = False,
+    save: Annotated[bool, typer.Option("--save", help="Cache the new outputs and verdicts in the case files.")] = False,
+    dataset: Annotated[
+        list[str] | None, typer.Option("-d", "--dataset", metavar="A,B", help="Only the cases with these names.")
+    ] = None,
+    project: Project = None,
+    target: Target = None,
+    command: Command = None,
+    catalog: Catalog = None,
+    concurrency: Concurrency = 4,
+    timeout: Timeout = 600,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="FILE", help="Write a report that `sql` and `check` read.")
+    ] = None,
+    force: Force = False,
+    junit: Junit = None,
+    markdown: Markdown = None,
+    html: Html = None,
+    redact: Redact = None,
+    no_redact: NoRedact = False,
+) -> Outcome:
+    """Evaluate a workflow's cases. Exits with 1 if any fails."""
+    return goldframe.evaluate_workflow(
+        workflow,
+        cached=cached,
+        save=save,
+        dataset=dataset,
+        project=project,
+        target=target,
+        command=command,
+        catalog=catalog,
+        concurrency=concurrency,
+        timeout=timeout,
+        output=output,
+        force=force,
+        junit=junit,
+        markdown=markdown,
+        html=html,
+        redact=redact,
+        no_redact=no_redact,
+    )
 
 
 @register(app, "list", "goldframe workflow dataset list blog --format text")
@@ -59,6 +122,7 @@ def generate(
     force: Annotated[
         bool, typer.Option("--force", help="Replace a case's other input, or take a trace file of another workflow.")
     ] = False,
+    _yes: Annotated[bool, typer.Option("-y", "--yes", help="Accepted as Output does; nothing is asked.")] = False,
     concurrency: Concurrency = 32,
     timeout: Timeout = 600,
     project: Project = None,
