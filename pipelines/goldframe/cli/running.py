@@ -6,13 +6,11 @@ from typing import Annotated, Unpack
 import typer
 
 import goldframe
-from goldframe.cli.command import Force, command
-from goldframe.cli.report_options import Html, Junit, Markdown
+from goldframe.cli.command import command
 from goldframe.model.options import Reading
 from goldframe.model.outcome import Outcome
 
 bench_app = typer.Typer()
-test_app = typer.Typer()
 
 Target = Annotated[
     str | None, typer.Option(metavar="MODULE:FUNCTION", help="Run each input through this Python function.")
@@ -22,66 +20,6 @@ Command = Annotated[
 ]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="How long one call may take.")]
 Concurrency = Annotated[int, typer.Option(metavar="N", help="How many calls run at once.")]
-Project = Annotated[
-    str | None,
-    typer.Option(
-        metavar="DIR", help="The folder that holds src/workflows. Default: OUTPUT_WORKFLOWS_DIR, else this one."
-    ),
-]
-Redact = Annotated[list[str] | None, typer.Option(metavar="REGEX", help="Also redact this pattern. Repeatable.")]
-NoRedact = Annotated[bool, typer.Option("--no-redact", help="Keep the secrets in outputs.")]
-Catalog = Annotated[
-    str | None,
-    typer.Option(
-        "-c", "--catalog", "--task-queue", "-q", metavar="ID", help="The Output catalog. Default: OUTPUT_CATALOG_ID."
-    ),
-]
-
-
-@command(test_app, "test", "goldframe workflow test blog --cached")
-def _test(
-    workflow: Annotated[str, typer.Argument(help="The workflow's name.")],
-    cached: Annotated[bool, typer.Option("--cached", help="Evaluate the cached outputs, and run nothing.")] = False,
-    save: Annotated[bool, typer.Option("--save", help="Cache the new outputs and verdicts in the case files.")] = False,
-    dataset: Annotated[
-        list[str] | None, typer.Option("-d", "--dataset", metavar="A,B", help="Only the cases with these names.")
-    ] = None,
-    project: Project = None,
-    target: Target = None,
-    command: Command = None,
-    catalog: Catalog = None,
-    concurrency: Concurrency = 4,
-    timeout: Timeout = 600,
-    output: Annotated[
-        str | None, typer.Option("-o", "--output", metavar="FILE", help="Write a report that `sql` and `check` read.")
-    ] = None,
-    force: Force = False,
-    junit: Junit = None,
-    markdown: Markdown = None,
-    html: Html = None,
-    redact: Redact = None,
-    no_redact: NoRedact = False,
-) -> Outcome:
-    """Evaluate a workflow's cases. Exits with 1 if any fails."""
-    return goldframe.evaluate_workflow(
-        workflow,
-        cached=cached,
-        save=save,
-        dataset=dataset,
-        project=project,
-        target=target,
-        command=command,
-        catalog=catalog,
-        concurrency=concurrency,
-        timeout=timeout,
-        output=output,
-        force=force,
-        junit=junit,
-        markdown=markdown,
-        html=html,
-        redact=redact,
-        no_redact=no_redact,
-    )
 
 
 @command(bench_app, "bench", "goldframe bench --dataset golden.json -m flux-schnell -o report.json --check-expected")

@@ -58,7 +58,7 @@ def cut_short(cli, monkeypatch):
 
     def run(line):
         with monkeypatch.context() as patch:
-            patch.setattr("goldframe.operations.running.bench.build_report", lambda *_, **__: sys.exit(9))
+            patch.setattr("goldframe.operations.running.bench.report_document", lambda *_, **__: sys.exit(9))
             assert cli(line).code == 9
         calls()
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goldframe import TargetError, UsageError
-from goldframe.operations.running import targets
+from goldframe.operations.running import shell, targets
 from goldframe.operations.running.calls import concurrently
 from operations.running.output_server import Reply, error, server_fixture  # noqa: F401
 from operations.running.project import own_imports, write  # noqa: F401
@@ -59,7 +59,7 @@ def test_a_case_never_reaches_the_shell():
     ],
 )
 def test_a_command_that_misbehaves_fails_that_run(command, reason, monkeypatch):
-    monkeypatch.setattr(targets, "MAX_OUTPUT_BYTES", 1 << 20)
+    monkeypatch.setattr(shell, "MAX_OUTPUT_BYTES", 1 << 20)
     assert reason in run_once(command=command, timeout=0.5).error
 
 

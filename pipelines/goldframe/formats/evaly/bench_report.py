@@ -8,19 +8,20 @@ from typing import Any, TypedDict
 from goldframe.errors import SourceError
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
+from goldframe.formats.evaly.bench_report_overall import OverallRule
 from goldframe.formats.evaly.dataset import scale_columns
 from goldframe.formats.evaly.items import add_cases
 from goldframe.formats.evaly.kinds import KINDS, POSITIONAL_ID, Kind
 from goldframe.formats.evaly.pieces import AddItems, read_items
 from goldframe.formats.evaly.results import add_results, result_type
 from goldframe.formats.rows import Rows
-from goldframe.formats.values import as_name, text_of
+from goldframe.formats.values import as_name, as_tags, text_of
 from goldframe.io import jsontext
 from goldframe.io.files import Buffer
 from goldframe.model.projection import Projection
 
 _is_positional = re.compile(POSITIONAL_ID).match
-_ITEM_KEYS = ("item_id", "prompt", "image_url", "instruction", "tags", "metadata", "input", "ground_truth")
+_ITEM_KEYS = ("item_id", "prompt", "image_url", "instruction", "tags", "metadata", "input", "ground_truth", "extra")
 
 
 def _recognises(document: Document) -> bool:
@@ -47,9 +48,14 @@ def _begin(file: str, header: dict[str, Any] | None, first: Any, rows: Rows) -> 
     kind = KINDS.get(str(name), KINDS["text"])
     is_judged = bool(config.get("judge") or config.get("dimensions")) or not config.get("metrics")
     own = {key: as_name(header.get(key)) for key in ("name", "created_at", "winner")}
+    scale = scale_columns(header, (0.0, 5.0) if is_judged else (0.0, 1.0), file, rows)
+    rule = OverallRule(
+        (scale["scale_min"], scale["scale_max"]) if scale else None,
+        *(frozenset(as_tags(header.get(key)) or ()) for key in ("lower_is_better", "informational")),
+    )
     rows.header = {
         **own,
-        **scale_columns(header, (0.0, 5.0) if is_judged else (0.0, 1.0), file, rows),
+        **scale,
         "type": kind.name,
         "models": list(summary),
         "extra": {key: value for key, value in header.items() if key not in (*own, "items")},
@@ -61,16 +67,23 @@ def _begin(file: str, header: dict[str, Any] | None, first: Any, rows: Rows) -> 
     models = rows.projection.models or (
         (own["winner"] or next(iter(summary)),) if rows.projection.winner and summary else None
     )
-    return partial(_add, kind, is_judged, is_whole, models if summary else None, file)
+    return partial(_add, kind, rule, is_judged, is_whole, models if summary else None, file)
 
 
 def _add(
-    kind: Kind, is_judged: bool, is_whole: bool, models: tuple[str, ...] | None, file: str, text: Buffer, rows: Rows
+    kind: Kind,
+    rule: OverallRule,
+    is_judged: bool,
+    is_whole: bool,
+    models: tuple[str, ...] | None,
+    file: str,
+    text: Buffer,
+    rows: Rows,
 ) -> None:
     items = jsontext.decode(text, f"{file}, items", _items_type(rows.projection, models))
     by_model = [item.pop("results", None) or {} for item in items]
     own: dict[str, Any] = _whole_inputs(items) if is_whole else {"record": lambda: _records(items)}
-    add_results(rows, add_cases(rows, kind, items, **own), by_model, is_judged)
+    add_results(rows, add_cases(rows, kind, items, **own), by_model, is_judged, rule)
 
 
 def _records(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -84,7 +97,7 @@ def _records(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _whole_inputs(items: list[dict[str, Any]]) -> dict[str, list[Any]]:
     """Takes from ``goldframe bench``'s items the columns that they state outright."""
-    columns = {key: [item.pop(key, None) for item in items] for key in ("input", "ground_truth")}
+    columns = {key: [item.pop(key, None) for item in items] for key in ("input", "ground_truth", "extra")}
     for item in items:
         item.pop("prompt", None)  # Only there for evaly.
     return columns | {"text": list(map(text_of, columns["input"]))}

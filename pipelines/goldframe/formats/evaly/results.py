@@ -1,5 +1,6 @@
 """Turns the results of a bench report's items into rows, a column at a time."""
 
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from operator import attrgetter
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from goldframe.formats.evaly.bench_report_overall import OverallRule, mean_of
 from goldframe.formats.rows import Rows, repeated
-from goldframe.formats.values import as_name, as_scores, only
+from goldframe.formats.values import as_name, as_score, as_scores, only
 from goldframe.model.projection import Projection
 
 # The columns that name a result: position, model and attempt.
@@ -16,35 +18,40 @@ Keys = dict[str, pl.Series]
 # A result's scores, in the report's order.
 Marks = list[float | None]
 
+_NOT_APPLICABLE = "not_applicable"
+_VERDICTS = ("pass", "partial", "fail", _NOT_APPLICABLE)
+_TOKENS = ("input_tokens", "output_tokens")
+
 
 class _Score(msgspec.Struct, gc=False):
     score: Any = None
     human_score: Any = None
     dimension: str = ""
+    verdict: Any = None
 
 
 class _ExplainedScore(_Score, gc=False):
     explanation: Any = None
-    verdict: Any = None
 
 
 def result_type(projection: Projection) -> Any:
-    score: Any = (
-        _ExplainedScore if projection.wants("scores", "reason") or projection.wants("scores", "verdict") else _Score
-    )
+    """The type of one model's result for one item, with only the fields that the projection needs."""
+    score: Any = _ExplainedScore if projection.wants("scores", "reason") else _Score
     fields: list[tuple[str, Any, Any]] = [
         ("scores", dict[str, score | float | str | bool | None] | list[score] | None, None),
         ("metrics", dict[str, Any] | None, None),
         ("overall_score", Any, 0.0),
-        *((key, Any, None) for key in ("status", "error", "generation_time_ms", "generation_cost_usd")),
+        *((key, Any, None) for key in ("status", "error", "generation_time_ms", "generation_cost_usd", *_TOKENS)),
         *((key, Any, None) for key in ("output", "image_url") if projection.wants("results", "output")),
     ]
     attempt = msgspec.defstruct("Attempt", fields, gc=False)
     return msgspec.defstruct("Result", [("attempts", list[attempt] | None, None)], bases=(attempt,), gc=False)  # type: ignore[valid-type]
 
 
-def add_results(rows: Rows, positions: range, by_model: list[dict[str, Any]], is_judged: bool) -> None:
-    """In a report without a judge, the image metrics are what scores a result."""
+def add_results(
+    rows: Rows, positions: range, by_model: list[dict[str, Any]], is_judged: bool, rule: OverallRule
+) -> None:
+    """Adds the results and scores of some items. Without a judge, the image metrics are what scores a result."""
     keys, results = _attempts(positions, by_model)
     if not results:
         return
@@ -60,14 +67,15 @@ def add_results(rows: Rows, positions: range, by_model: list[dict[str, Any]], is
         "results",
         **keys,
         status=[
-            "failed" if lost else "success" if own.count(None) < len(own) else "unscored"
-            for lost, own in zip(failed, marks, strict=True)
+            "failed" if lost else "success" if own.count(None) < len(own) or _none_applies(scores) else "unscored"
+            for lost, own, scores in zip(failed, marks, judged, strict=True)
         ],
-        overall=list(map(_overall, results, marks)),
+        overall=lambda: list(map(partial(_overall, rule), results, marks, judged)),
         output=lambda: list(map(_output, results)),
         error=lambda: list(map(as_name, _column(results, "error"))),
-        latency_ms=lambda: as_scores(_column(results, "generation_time_ms")),
-        cost_usd=lambda: as_scores(_column(results, "generation_cost_usd")),
+        latency_ms=lambda: _amounts(results, "generation_time_ms"),
+        cost_usd=lambda: _amounts(results, "generation_cost_usd"),
+        **{key: partial(_amounts, results, key) for key in _TOKENS},
     )
 
 
@@ -79,9 +87,20 @@ def _attempts(positions: range, by_model: list[dict[str, Any]]) -> tuple[Keys, l
     }
     if not any(_column(results, "attempts")):
         return keys, results
-    attempts = [result.attempts or [result] for result in results]
+    attempts = list(map(_attempts_of, results))
     numbers = pl.Series([number for each in attempts for number in range(1, len(each) + 1)])
     return _repeated_keys(keys, list(map(len, attempts))) | {"attempt": numbers}, list(chain.from_iterable(attempts))
+
+
+def _attempts_of(result: Any) -> list[Any]:
+    """A person's score beside the mean of the attempts stands for each attempt that has none of its own."""
+    for name, score in _by_dimension(result.scores).items() if result.attempts else ():
+        if isinstance(score, _Score) and score.human_score is not None:
+            for attempt in result.attempts:
+                if isinstance(own := _by_dimension(attempt.scores).get(name), _Score) and own.human_score is None:
+                    own.human_score = score.human_score
+    attempts: list[Any] = result.attempts or [result]
+    return attempts
 
 
 def _add_judged(rows: Rows, keys: Keys, judged: list[dict[str, Any]]) -> list[Marks]:
@@ -95,7 +114,7 @@ def _add_judged(rows: Rows, keys: Keys, judged: list[dict[str, Any]]) -> list[Ma
         _column(scores, "score"),
         human_score=lambda: as_scores(_column(scores, "human_score")),
         reason=lambda: list(map(as_name, _column(scores, "explanation"))),
-        verdict=lambda: list(map(as_name, _column(scores, "verdict"))),
+        verdict=lambda: [each if each in _VERDICTS else None for each in _column(scores, "verdict")],
         is_metric=False,
     )
 
@@ -113,12 +132,31 @@ def _add_scores(rows: Rows, keys: Keys, maps: list[dict[str, Any]], values: list
     return [scores[start:end] for start, end in pairwise(accumulate(counts, initial=0))]
 
 
-def _overall(result: Any, marks: list[Any]) -> float | None:
-    """Python's own sum, in the report's order, so that the mean rounds as evaly's does."""
-    if not marks or None in marks or result.overall_score is None:
+def _overall(rule: OverallRule, result: Any, marks: list[Any], scores: dict[str, Any]) -> float | None:
+    """Worked out from the scores, so that it follows an edit of one. A stated null says that there is none."""
+    if result.overall_score is None:
         return None
-    mean: float = sum(marks) / len(marks)
-    return mean if mean - mean == 0 else None  # The sum of huge scores may overflow.
+    if None not in marks and not (scores and (rule.informational or rule.lower_is_better)):
+        return mean_of(marks)
+    return rule.overall({name: as_score(_value(each)) for name, each in scores.items() if _applies(each)})
+
+
+def _value(score: Any) -> Any:
+    return score.score if isinstance(score, _Score) else score
+
+
+def _applies(score: Any) -> bool:
+    return not isinstance(score, _Score) or score.verdict != _NOT_APPLICABLE
+
+
+def _none_applies(scores: dict[str, Any]) -> bool:
+    return bool(scores) and not any(map(_applies, scores.values()))
+
+
+def _amounts(results: list[Any], field: str) -> pl.Series:
+    """A column of times, costs or tokens, without the values that cannot be one."""
+    amounts = pl.Series(as_scores(_column(results, field)), dtype=pl.Float64)
+    return amounts.set(~amounts.is_between(0, 2**53).fill_null(True), None)
 
 
 def _output(result: Any) -> Any:

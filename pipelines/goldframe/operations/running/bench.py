@@ -21,8 +21,8 @@ from goldframe.model.tables import Header, Tables
 from goldframe.operations.running import calls, resume
 from goldframe.operations.running.bench_outcome import Bench, Problem, problems_of
 from goldframe.operations.running.evaluators import Evaluator, PythonEvaluator, load_evaluators, unmatched_ground_truth
-from goldframe.operations.running.report import build_report, check_name, common_scale
-from goldframe.operations.running.runner import Trial, judge_trials, run_trials
+from goldframe.operations.running.report import check_name, common_scale, report_document
+from goldframe.operations.running.runner import Scoring, Trial, run_trials
 from goldframe.operations.running.settings import bench_settings
 from goldframe.operations.running.targets import open_target, timestamp
 
@@ -90,7 +90,7 @@ def bench(
         _prepare(trials, judges, kept, restart, confirm)
         with _resumable():
             run_trials(trials, runner, concurrency, kept.keep_run)
-            judge_trials(trials, judges, secrets, concurrency, timeout, kept.keep_judgement)
+            Scoring(judges, secrets, timeout, keep=kept.keep_judgement).judge_all(trials, concurrency)
             report = _report(trials, judges, header)
             files.write(path, jsontext.pretty(report))
         problems = list(problems_of(trials))
@@ -204,7 +204,7 @@ def _report(trials: Sequence[Trial], judges: Sequence[Evaluator], header: Header
         log.info(
             "There is no `overall`, since the dimensions share no known scale. An evaluator can state its `scale`."
         )
-    return build_report(trials, name=header.name, type=header.type or "text", scale=scale)
+    return report_document(trials, judges, name=header.name, type=header.type or "text", usual_scale=usual)
 
 
 def _broken_evaluator(trials: Sequence[Trial], problems: Sequence[Problem]) -> str | None:

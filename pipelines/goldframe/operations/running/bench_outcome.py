@@ -70,5 +70,5 @@ def problems_of(trials: Sequence[Trial]) -> Iterator[Problem]:
         if trial.error:
             yield Problem(*place, None, trial.error)
         for judgement in trial.judgements.values():
-            if judgement.score is None:
+            if judgement.is_unscored:
                 yield Problem(*place, judgement.name, judgement.reasoning)

@@ -10,15 +10,16 @@ import msgspec
 
 from goldframe.errors import SourceError, UsageError
 from goldframe.io import files
+from goldframe.io.paths import StrPath
 from goldframe.model.options import listed
 
 
-def environment() -> dict[str, str]:
+def environment(folder: StrPath = ".") -> dict[str, str]:
     """The process's variables, over those of ``.env`` or of the file that OUTPUT_CLI_ENV names."""
     import dotenv
 
     named = os.environ.get("OUTPUT_CLI_ENV")
-    path = named or ".env"
+    path = named or str(Path(folder, ".env"))
     # Were a named file passed over, requests meant for its server would go to the default one.
     text = files.as_text(files.read_bytes(path), path) if named or Path(path).is_file() else ""
     stored = dotenv.dotenv_values(stream=io.StringIO(text), interpolate=False)

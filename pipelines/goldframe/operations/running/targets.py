@@ -1,104 +1,151 @@
-"""Targets, which turn a case's input into an output: a Python function, a command or the Output API."""
+"""Targets, which turn a case's input into an output: a Python function, a command or a built-in model."""
 
 import functools
 import inspect
-import os
-import signal
-import subprocess
-import tempfile
-import threading
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 
-from goldframe.errors import SourceError, TargetError, UsageError, suggest
+from goldframe.errors import TargetError, UsageError, suggest
 from goldframe.formats.output.case_file import date_text
-from goldframe.io import dependencies, jsontext
-from goldframe.io.text import shortened
+from goldframe.io import dependencies
 from goldframe.operations.running import calls
 from goldframe.operations.running.calls import CallError
+from goldframe.operations.running.pacing import FinalError, Pacer
+from goldframe.operations.running.user_code import ProjectCode, unscoped
 
-MAX_OUTPUT_BYTES = 256 << 20
 MAX_OUTPUT_DEPTH = 90
 
-# Takes an input and a model. Raises CallError where that run failed, and TargetError where every run would.
+# Takes an input and a model, and gives a JSON value or a Reply. Raises CallError where that call failed, and
+# TargetError where every call would.
 Invoke = Callable[[Any, str | None], Any]
 
 
-class Run(msgspec.Struct, frozen=True):
-    """One call of a target. ``output`` means something only where ``error`` is None."""
+class Reply(msgspec.Struct, frozen=True):
+    """A built-in model's output, with what the provider says that it used."""
+
+    output: Any
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class TargetResult(msgspec.Struct, frozen=True):
+    """One call of a target, without its secrets. ``output`` means something only where ``error`` is None."""
 
     output: Any
     error: str | None
     started_at: str | None = None
     latency_ms: float | None = None
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
 
 
 @dataclass(frozen=True)
 class Target:
-    """Threads may share one. ``redact`` sees every output and error before anything else does."""
+    """Makes the calls, times them and redacts what they give. Threads may share one."""
 
     invoke: Invoke
     redact: Callable[[Any], Any]
+    pacer: Pacer = field(default_factory=Pacer)
+    is_builtin: bool = False
 
-    def run(self, input: Any, model: str | None = None) -> Run:
+    def run(self, input: Any, model: str | None = None) -> TargetResult:
+        """The result of one call, as it may be stored."""
+        return self.call(input, model)[0]
+
+    def call(self, input: Any, model: str | None = None) -> tuple[TargetResult, Any]:
+        """The result of one call, and its output with nothing redacted. The latency is that of the last try."""
         started_at, start = timestamp(), time.perf_counter()
+
+        def try_once() -> Reply:
+            nonlocal start
+            start = time.perf_counter()
+            given = self.invoke(input, model)
+            reply = given if isinstance(given, Reply) else _with_own_figures(given)
+            _check_depth(reply.output)
+            return reply
+
         try:
-            output, error = self.invoke(input, model), None
-            _check_depth(output)
+            reply, error = self.pacer.call(try_once, built_in=self.is_builtin), None
         except CallError as failure:
-            output, error = None, str(failure)
+            reply, error = Reply(None), self.redact(str(failure))
         latency_ms = round((time.perf_counter() - start) * 1000)
-        return Run(self.redact(output), self.redact(error), started_at, latency_ms)
+        usage = (reply.cost_usd, reply.input_tokens, reply.output_tokens)
+        return TargetResult(self.redact(reply.output), error, started_at, latency_ms, *usage), reply.output
 
 
 def timestamp() -> str:
+    """The present moment, as reports and case files write it."""
     return date_text(datetime.now(UTC))
 
 
 @contextmanager
 def open_target(
     *,
-    target: str | None,
+    target: str | Callable[..., Any] | None,
     command: str | None,
-    redact: Callable[[Any], Any],
-    timeout: float = calls.TIMEOUT,
+    code: ProjectCode | None = None,
+    root: str = ".",
     workflow: str = "",
     catalog: str | None = None,
+    redact: Callable[[Any], Any],
+    timeout: float = calls.TIMEOUT,
     models: Sequence[str] = (),
-    root: str = ".",
+    pacer: Pacer | None = None,
 ) -> Iterator[Target]:
-    """The function, else the command, else ``workflow`` on the Output API. Leaving stops any command still running."""
+    """The user's function, given or named, or else their command. Leaving stops any command still running."""
     if target is not None and command is not None:
         raise UsageError("Give --target or --command, not both.")
     dependencies.unrepeatable()
-    with ExitStack() as stack:
-        if target is not None:
-            invoke = _function(target, root, timeout, len(models))
-        elif command is not None:
-            invoke = _Command(command, root, timeout)
-            stack.callback(invoke.stop)
-        else:
-            invoke = stack.enter_context(_workflow(workflow, catalog, timeout))
-        yield Target(invoke, redact)
+    pacer = pacer or Pacer()
+    code = code or unscoped(root)
+    if target is None and command is None:
+        with _workflow(workflow, catalog, timeout) as invoke:
+            yield Target(invoke, redact)
+        return
+    if target is not None:
+        function = _named_function(target, code) if isinstance(target, str) else target
+        yield Target(_invoker(function, target_name(target), timeout, len(models)), redact, pacer)
+        return
+    from goldframe.operations.running.shell import ShellCommand
+
+    shell = ShellCommand(command or "", str(code.root), timeout)
+    with shell.supervised():
+        yield Target(shell, redact, pacer)
 
 
-def _function(name: str, root: str, timeout: float, model_count: int) -> Invoke:
+def target_name(target: str | Callable[..., Any]) -> str:
+    """What messages and reports call a function target."""
+    if isinstance(target, str):
+        return target
+    named = target if hasattr(target, "__qualname__") else getattr(target, "func", type(target))
+    return f"{getattr(named, '__module__', None) or ''}:{getattr(named, '__qualname__', type(named).__name__)}"
+
+
+def _named_function(name: str, code: ProjectCode) -> Callable[..., Any]:
     module_name, _, attribute = name.rpartition(":")
     if not (module_name and attribute):
         raise UsageError(f"The target '{name}' must be module:function or path/to/file.py:function.")
-    module = calls.load_module(module_name, root)
-    function: Any = module
+    module = code.load(module_name)
+    found: Any = module
     for step in attribute.split("."):
-        function = getattr(function, step, None)
-    if not callable(function):
+        found = getattr(found, step, None)
+    if not callable(found):
         defined = [key for key, value in vars(module).items() if inspect.isfunction(value)]
         raise TargetError(f"{module_name} has no function '{attribute}'. {suggest(attribute, defined)}")
+    function: Callable[..., Any] = found
+    return function
+
+
+def _invoker(function: Callable[..., Any], name: str, timeout: float, model_count: int) -> Invoke:
     takes_model = model_count > 0 and _accepts(function, model="")
     if not takes_model and not _accepts(function):
         usage = "Write it as f(input) or f(input, model); only `bench -m` gives it a model."
@@ -123,6 +170,25 @@ def _accepts(function: Callable[..., Any], **keywords: str) -> bool:
     return True
 
 
+def _with_own_figures(output: Any) -> Reply:
+    """A user's target reports its cost and tokens as fields of its output."""
+    if type(output) is not dict:
+        return Reply(output)
+    return Reply(
+        output, cost_in(output.get("cost_usd")), *map(count_in, map(output.get, ("input_tokens", "output_tokens")))
+    )
+
+
+def cost_in(value: Any) -> float | None:
+    """The value, if it can be an amount of money."""
+    return value if type(value) in (int, float) and 0 <= value < math.inf else None
+
+
+def count_in(value: Any) -> int | None:
+    """The value, if it can be a number of tokens."""
+    return value if type(value) is int and 0 <= value < 2**53 else None
+
+
 def _check_depth(value: Any) -> None:
     level = [value]
     for _ in range(MAX_OUTPUT_DEPTH + 1):
@@ -130,78 +196,10 @@ def _check_depth(value: Any) -> None:
         if not nested:
             return
         level = [member for members in nested for member in members]
-    raise CallError(f"the output is nested more than {MAX_OUTPUT_DEPTH} levels deep")
+    raise FinalError(f"the output is nested more than {MAX_OUTPUT_DEPTH} levels deep")
 
 
-class _Command:
-    """A shell command. A case reaches it on stdin and in a variable, and never as part of the command line."""
-
-    def __init__(self, line: str, root: str, timeout: float) -> None:
-        if not line.strip():
-            raise UsageError("--command is empty. Give a program that reads JSON on stdin and prints JSON.")
-        self._line, self._root, self._timeout = line, root, timeout
-        self._running: set[subprocess.Popen[bytes]] = set()
-
-    def __call__(self, input: Any, model: str | None) -> Any:
-        try:
-            with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
-                stdin.write(jsontext.encode(input) + b"\n")
-                stdin.seek(0)
-                code, printed = self._execute(stdin, stderr, model)
-                stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 20_000))
-                last_line = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-        except OSError as error:
-            raise TargetError(f"The command cannot be run: {error.strerror}. Check that the disk has room.") from None
-        if code in {126, 127}:
-            raise TargetError(f"The command cannot be run: {shortened(last_line, 300)}")
-        if code:
-            raise CallError(f"the command exited with {code}" + (f": {last_line}" if last_line else ""))
-        advice = "Print one JSON value on stdout, and anything else on stderr."
-        if not printed.strip():
-            raise CallError(f"the command printed nothing. {advice}")
-        try:
-            return jsontext.decode(printed.removeprefix(b"\xef\xbb\xbf"), "the command's output")
-        except SourceError as error:
-            raise CallError(f"{error} {advice}") from None
-
-    def _execute(self, stdin: IO[bytes], stderr: IO[bytes], model: str | None) -> tuple[int, bytes]:
-        deadline = time.monotonic() + self._timeout
-        with subprocess.Popen(
-            self._line,
-            shell=True,
-            cwd=self._root,
-            env={**os.environ, "GOLDFRAME_MODEL": model or ""},
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            start_new_session=True,
-        ) as process:
-            assert process.stdout
-            self._running.add(process)
-            timer = threading.Timer(self._timeout, _kill, [process])
-            timer.daemon = True
-            timer.start()
-            printed = process.stdout.read(MAX_OUTPUT_BYTES + 1)
-            if len(printed) > MAX_OUTPUT_BYTES:
-                _kill(process)
-            code = process.wait()
-            timer.cancel()
-            self._running.discard(process)
-        if len(printed) > MAX_OUTPUT_BYTES:
-            raise CallError(f"the command printed more than the limit of {MAX_OUTPUT_BYTES >> 20} MiB")
-        if code and time.monotonic() >= deadline:
-            raise CallError(f"no answer within {self._timeout:g} s")
-        return code, printed
-
-    def stop(self) -> None:
-        for process in self._running.copy():
-            _kill(process)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """Ends the shell together with whatever it started."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+Run = TargetResult
 
 
 @contextmanager
