@@ -8,6 +8,8 @@ import types
 
 import lazy_loader
 
+from goldframe.io.messages import RedactingHandler as _RedactingHandler
+
 __version__ = "0.2.0"
 
 _import, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
@@ -22,4 +24,4 @@ def __getattr__(name: str) -> object:
     return value
 
 
-logging.getLogger(__name__).addHandler(logging.NullHandler())
+logging.getLogger(__name__).addHandler(_RedactingHandler())

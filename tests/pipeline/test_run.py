@@ -11,7 +11,8 @@ import yaml
 
 import goldframe
 from goldframe.loading.batches import Reader
-from goldframe.pipeline.steps import FUNCTIONS, json_schema, options_of
+from goldframe.pipeline.commands import FUNCTIONS
+from goldframe.pipeline.steps import json_schema, options_of
 from support import DATA, GOLDFRAME, ROOT, commands, read_json, report, write_json
 
 PIPELINE = """\
@@ -186,7 +187,7 @@ def test_every_command_is_a_step_with_the_same_options():
             next((o for o in option.opts if o.startswith("--")), option.opts[0]).lstrip("-").replace("_", "-")
             for option in command.params
         } - {"json", "yes"}
-        assert flags == options_of(name).keys(), name
+        assert flags == options_of(name).keys() - {"yes", "base"}, name
 
 
 def test_the_schema_accepts_the_examples():

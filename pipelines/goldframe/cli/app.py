@@ -13,6 +13,7 @@ import goldframe
 from goldframe.cli import terminal
 from goldframe.cli.help import GROUPS, JOBS, GroupedByJob
 from goldframe.errors import GoldframeError
+from goldframe.io.messages import redacted
 
 
 def _commands() -> dict[str, CommandInfo]:
@@ -90,6 +91,8 @@ def main() -> None:
         if os.environ.get("GOLDFRAME_TRACEBACK"):
             raise
         # Python would exit with 1, which CI would take for a verdict on the data.
-        terminal.complain(f"Error: unexpected {type(error).__name__}: {error}\nGOLDFRAME_TRACEBACK=1 shows where.")
+        terminal.complain(
+            f"Error: unexpected {redacted(f'{type(error).__name__}: {error}')}\nGOLDFRAME_TRACEBACK=1 shows where."
+        )
         code = 2
     sys.exit(code)

@@ -13,8 +13,7 @@ from goldframe.cli import terminal
 from goldframe.errors import UsageError
 from goldframe.io.startup import own_the_process
 from goldframe.model.outcome import Outcome
-
-_RUNNING_USERS_CODE = ("bench", "score", "test", "generate")
+from goldframe.pipeline.commands import RUN_USERS_CODE
 
 Force = Annotated[
     bool, typer.Option("--force", help="Replace an output that goldframe did not write, or that was edited.")
@@ -95,8 +94,8 @@ def _runs_users_code(name: str, options: dict[str, Any]) -> bool:
     if name == "run":
         from goldframe.pipeline.file import commands_in
 
-        return any(command.split()[-1] in _RUNNING_USERS_CODE for command in commands_in(options["pipeline"]))
-    return name in _RUNNING_USERS_CODE
+        return any(command in RUN_USERS_CODE for command in commands_in(options["pipeline"]))
+    return any(command.split()[-1] == name for command in RUN_USERS_CODE)
 
 
 def _finish(outcome: Outcome, as_json: bool, stdout: TextIO) -> None:

@@ -11,14 +11,19 @@ class RelativePath(os.PathLike[str]):
     """A path that is relative to a base folder, such as a pipeline's, and not to the working directory.
 
     ``os.fspath`` and ``str`` give the path to open. ``given`` is the name to store, which is the same wherever the
-    process runs.
+    process runs. ``base`` must hold no symbolic link.
     """
 
     base: str
     given: str
 
     def __fspath__(self) -> str:
-        return self.given if "://" in self.given or self.given == "-" else os.path.join(self.base, self.given)  # noqa: PTH118
+        if "://" in self.given or self.given == "-" or self.base == os.curdir:
+            return self.given
+        base, rest = self.base, self.given
+        while rest.startswith("../"):
+            base, rest = os.path.normpath(f"{base}/.."), rest[3:]
+        return rest or base if base == os.curdir else os.path.join(base, rest)  # noqa: PTH118
 
     def __str__(self) -> str:
         return self.__fspath__()

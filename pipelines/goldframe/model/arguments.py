@@ -11,6 +11,7 @@ from types import UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from goldframe.errors import GoldframeError, UsageError, suggest
+from goldframe.io import messages
 from goldframe.io.text import shortened
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,7 +35,7 @@ _NOUNS: dict[object, str] = {
 
 
 def with_checked_arguments(function: Function) -> Function:
-    """Wraps a function so that a wrong argument raises UsageError, and its errors name keywords in place of flags."""
+    """Wraps a function so that a wrong argument raises UsageError, and its errors name keywords and hold no secret."""
     signature, hints = inspect.signature(function), keyword_hints(function)
     is_closed = all(
         get_args(each.annotation) for each in signature.parameters.values() if each.kind is each.VAR_KEYWORD
@@ -52,13 +53,15 @@ def with_checked_arguments(function: Function) -> Function:
             if name in keywords and _is_lone_text(given[name], hints[name]):
                 keywords[name] = [given[name]]
             elif not _fits(given[name], hints[name]):
-                found = shortened(repr(given[name]), 60)
+                found = shortened(messages.redacted(repr(given[name])), 60)
                 raise UsageError(f"{function.__name__}(): {name} must be {_noun(hints[name])}, and is {found}.")
-        try:
-            return function(*positional, **keywords)
-        except GoldframeError as error:
-            error.args = (_with_keywords(error.message, hints),)
-            raise
+        with messages.redacting(keywords):
+            try:
+                return function(*positional, **keywords)
+            except GoldframeError as error:
+                error.message = messages.redacted(error.message)
+                error.args = (_with_keywords(error.message, hints),)
+                raise
 
     if "." not in function.__qualname__:
         checked.__module__ = "goldframe"  # Where pickle will find it.

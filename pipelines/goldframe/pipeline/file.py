@@ -1,35 +1,49 @@
 """Reads a pipeline file, and checks its steps."""
 
+import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, NoReturn
 
 import msgspec
 import yaml
 
 from goldframe.errors import SourceError, UsageError, nearest, suggest
-from goldframe.io import files, yamltext
-from goldframe.pipeline.steps import FUNCTIONS, options_of
+from goldframe.io import files, jsontext, yamltext
+from goldframe.pipeline.commands import FUNCTIONS
+from goldframe.pipeline.folder import RECORD_SUFFIX, BaseFolder
+from goldframe.pipeline.steps import options_of
 
 _VARIABLE = re.compile(r"\$(\$?)\{(\w[\w-]*)\}")
 
 
 @dataclass(frozen=True)
 class Step:
-    """``options`` are as the file spells them, with the variables filled in."""
+    """One step of a pipeline.
+
+    ``options`` are as the file spells them, with the variables filled in. In ``recorded_options``, those that
+    ``--set`` changed are hashes, because the record is committed and such a value may be a secret.
+    """
 
     index: int
     name: str
     command: str
     options: dict[str, Any]
+    recorded_options: dict[str, Any]
 
 
 class Pipeline:
+    """A pipeline file, read and checked as far as that needs no import."""
+
     def __init__(self, path: str, settings: Mapping[str, Any]) -> None:
         self.path = path
+        self.folder = BaseFolder.of(path)
+        self.record_path = os.fspath(self.folder.locate(PurePath(path).stem + RECORD_SUFFIX))
         self._text = files.as_text(files.read_bytes(path), path)
         document = yamltext.load(self._text, path)
         if not isinstance(document, dict):
@@ -41,8 +55,10 @@ class Pipeline:
         for name in settings.keys() - declared.keys():
             raise UsageError(f"--set {name}: {path} has no such variable. {suggest(name, declared)}")
         self._variables: dict[str, Any] = {}
+        self._defaults: dict[str, Any] = {}
         for name, value in declared.items():
-            self._variables[name] = settings[name] if name in settings else self._filled(value, ("vars", name))
+            self._defaults[name] = self._filled(value, ("vars", name), self._defaults)
+            self._variables[name] = settings.get(name, self._filled(value, ("vars", name), self._variables))
         entries = document.get("steps")
         if not isinstance(entries, list) or not entries:
             self._fail(("steps",), "'steps' must be a list of at least one step.")
@@ -62,7 +78,22 @@ class Pipeline:
                 arguments[options[name].keyword] = _converted(value, options[name].type)
             except msgspec.ValidationError as error:
                 self._fail((*place, name), f"the option '{name}' does not fit: {str(error).replace('`', '')}.")
+        if step.command == "dataset create":
+            arguments.setdefault("output", f"{arguments['name']}.json")
+        for option in options.values():
+            if option.keyword in ("project", "base"):
+                arguments.setdefault(option.keyword, os.curdir)
+            if option.role and (value := arguments.get(option.keyword)):
+                locate = self.folder.locate
+                arguments[option.keyword] = list(map(locate, value)) if isinstance(value, list) else locate(value)
         return arguments
+
+    def declared(self, step: Step, role: str) -> list[str]:
+        """The paths that a step's options name as its ``input`` or its ``output``."""
+        arguments = self.arguments(step)
+        values = (arguments.get(option.keyword) for option in options_of(step.command).values() if option.role == role)
+        paths = (path for value in values if value for path in (value if isinstance(value, list) else [value]))
+        return list(map(self.folder.name_of, paths))
 
     def _step(self, index: int, entry: Any) -> Step:
         place = ("steps", index)
@@ -81,21 +112,27 @@ class Pipeline:
         self._names[name] += 1
         if self._names[name] > 1:
             name = f"{name} #{self._names[name]}"
-        return Step(index, name, commands[0], self._filled(options, (*place, commands[0])))
+        filled, as_written = (
+            self._filled(options, (*place, commands[0]), each) for each in (self._variables, self._defaults)
+        )
+        recorded = {key: value if value == as_written[key] else _digest(value) for key, value in filled.items()}
+        return Step(index, name, commands[0], filled, recorded)
 
-    def _filled(self, value: Any, place: tuple[str | int, ...]) -> Any:
+    def _filled(self, value: Any, place: tuple[str | int, ...], variables: Mapping[str, Any]) -> Any:
+        """The value with each ``${name}`` replaced."""
+
         def variable(found: re.Match[str]) -> Any:
             if found[1]:
                 return found[0][1:]
-            if found[2] not in self._variables:
+            if found[2] not in variables:
                 fault = "is not defined above this one" if place[0] == "vars" else "is not in 'vars'"
-                self._fail(place, f"the variable '{found[2]}' {fault}. {suggest(found[2], self._variables)}")
-            return self._variables[found[2]]
+                self._fail(place, f"the variable '{found[2]}' {fault}. {suggest(found[2], variables)}")
+            return variables[found[2]]
 
         if isinstance(value, dict):
-            return {key: self._filled(member, (*place, key)) for key, member in value.items()}
+            return {key: self._filled(member, (*place, key), variables) for key, member in value.items()}
         if isinstance(value, list):
-            return [self._filled(member, (*place, index)) for index, member in enumerate(value)]
+            return [self._filled(member, (*place, index), variables) for index, member in enumerate(value)]
         if not isinstance(value, str):
             return value
         whole = _VARIABLE.fullmatch(value)
@@ -130,6 +167,10 @@ class Pipeline:
 def commands_in(path: str) -> list[str]:
     """The commands that the steps of a pipeline file name."""
     return [step.command for step in Pipeline(path, {}).steps]
+
+
+def _digest(value: Any) -> str:
+    return "sha256:" + hashlib.sha256(jsontext.encode(value)).hexdigest()
 
 
 def _converted(value: Any, wanted: Any) -> Any:

@@ -1,9 +1,7 @@
 """The record of which inputs and options made each output."""
 
-import glob
 import os
-from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,11 +9,11 @@ import msgspec
 import goldframe
 from goldframe.errors import SourceError
 from goldframe.io import files, jsontext
+from goldframe.pipeline.commands import EDITORS
 from goldframe.pipeline.file import Step
+from goldframe.pipeline.folder import BaseFolder
 
 FORMAT_VERSION = 1
-
-_EDITORS = ("dataset add", "workflow dataset generate", "workflow dataset migrate", "workflow test")
 
 
 class Entry(msgspec.Struct):
@@ -30,28 +28,30 @@ class Entry(msgspec.Struct):
     outputs: dict[str, str | None]
 
     def is_for(self, step: Step) -> bool:
-        return (self.command, self.options, self.goldframe) == (step.command, step.options, goldframe.__version__)
+        """Whether this goldframe made the entry, from the step as it now stands."""
+        now = (step.command, step.recorded_options, goldframe.__version__)
+        return (self.command, self.options, self.goldframe) == now
 
     @property
     def edits(self) -> bool:
         """Whether the step changes a file in place, which may then still hold what a person wrote."""
-        return self.command in _EDITORS or bool(self.options.get("update"))
+        return self.command in EDITORS or bool(self.options.get("update"))
 
 
 class Record(msgspec.Struct):
+    """The last run of each step, by the step's name."""
+
     format_version: int = FORMAT_VERSION
     steps: dict[str, Entry] = {}
 
-    def vouched(self) -> dict[str, str]:
+    def vouched(self, folder: BaseFolder) -> dict[str, str]:
+        """The content hash of each file that a step wrote whole, by its real path."""
         outputs = (pair for entry in self.steps.values() if not entry.edits for pair in entry.outputs.items())
-        return {os.path.realpath(path): digest for path, digest in outputs if digest}
-
-
-def path_of(pipeline: str) -> str:
-    return f"{PurePath(pipeline).stem}.record.json"
+        return {os.path.realpath(folder.locate(name)): digest for name, digest in outputs if digest}
 
 
 def load(path: str) -> Record:
+    """Reads a record, which is empty where there is no file."""
     if not Path(path).exists():
         return Record()
     try:
@@ -65,35 +65,16 @@ def load(path: str) -> Record:
     return record
 
 
-def staleness(step: Step, entry: Entry | None) -> str | None:
-    """Why a step's outputs are not those of its present inputs and options."""
+def staleness(step: Step, entry: Entry | None, folder: BaseFolder) -> str | None:
+    """Why a step's outputs are not those of its present inputs and options, or None if they are."""
     if entry is None:
         return "it has not run before"
     if not entry.succeeded:
         return "it failed last time"
     if not entry.is_for(step):
         return "its options changed" if entry.goldframe == goldframe.__version__ else "goldframe's version changed"
-    for role, paths in (("input", entry.inputs), ("output", entry.outputs)):
-        for path, digest in paths.items():
-            if (found := fingerprint(path)) != digest:
-                return f"its {role} {path} {'is missing' if found is None else 'changed'}"
+    for role, names in (("input", entry.inputs), ("output", entry.outputs)):
+        for name, digest in names.items():
+            if (found := folder.fingerprint(name)) != digest:
+                return f"its {role} {name} {'is missing' if found is None else 'changed'}"
     return None
-
-
-def relative(path: str) -> str:
-    return path if "://" in path else PurePath(os.path.relpath(path)).as_posix()
-
-
-def fingerprint(path: str) -> str | None:
-    """The content hash of a file, or of the names and contents of a folder's or a glob's files."""
-    if Path(path).is_file():
-        return files.content_hash(files.read_bytes(path))
-    listing = [f"{name}\0{files.content_hash(files.read_bytes(name))}" for name in sorted(_files_of(path))]
-    return files.content_hash(os.fsencode("\0".join(listing))) if listing else None
-
-
-def _files_of(path: str) -> Iterator[str]:
-    pattern = f"{glob.escape(path)}/**" if Path(path).is_dir() else path
-    for name in glob.iglob(pattern, recursive=True):  # noqa: PTH207
-        if os.path.isfile(name) and not name.endswith((".record.json", "marks.cache")):  # noqa: PTH113
-            yield name

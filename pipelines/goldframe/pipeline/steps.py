@@ -1,4 +1,4 @@
-"""The commands that a step may name, and the options of each, derived from its function."""
+"""The options of each kind of step, derived from its function."""
 
 import inspect
 import os
@@ -7,52 +7,19 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
 from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import msgspec
 
 import goldframe
-from goldframe.model.options import Reading
+from goldframe.model.arguments import keyword_hints
 from goldframe.model.outcome import Outcome
-
-FUNCTIONS = {
-    "dataset create": "create_dataset",
-    "dataset show": "show_dataset",
-    "dataset add": "add_item",
-    "dataset set": "set_cases",
-    "dataset remove": "remove_cases",
-    "dataset apply": "apply_sheet",
-    "dataset from-bench": "from_bench",
-    "dataset validate": "validate",
-    "dataset stats": "stats",
-    "dataset diff": "diff",
-    "dataset dedupe": "dedupe",
-    "dataset overlap": "overlap",
-    "dataset split": "split",
-    "dataset sample": "sample",
-    "workflow dataset list": "list_cases",
-    "workflow dataset generate": "generate_cases",
-    "workflow dataset migrate": "migrate_cases",
-    "workflow test": "evaluate_workflow",
-    "bench": "bench",
-    "score": "score",
-    "check": "check",
-    "compare": "compare",
-    "gate": "gate",
-    "history": "history",
-    "agreement": "agreement",
-    "review": "review",
-    "sql": "query",
-    "snapshot": "snapshot",
-    "convert": "convert",
-    "formats": "list_formats",
-    "assert": "assert_no_rows",
-}
+from goldframe.pipeline.commands import FUNCTIONS
 
 
 @dataclass(frozen=True)
 class Option:
-    """``role`` is ``input`` or ``output`` where the option names a path."""
+    """An option of a step. ``role`` is ``input`` or ``output`` for a path that the record hashes, ``path`` for others."""
 
     keyword: str
     type: Any
@@ -67,16 +34,12 @@ def function_of(command: str) -> Callable[..., Outcome]:
 
 @cache
 def options_of(command: str) -> dict[str, Option]:
-    """By the names of the command line's options."""
-    found = []
-    for parameter in inspect.signature(function_of(command)).parameters.values():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            found += [(name, hint, False) for name, hint in get_type_hints(Reading, include_extras=True).items()]
-        else:
-            found.append((parameter.name, parameter.annotation, parameter.default is parameter.empty))
+    """The options of a command, by their names on the command line."""
+    function = function_of(command)
+    required = [name for name, each in inspect.signature(function).parameters.items() if each.default is each.empty]
     return {
-        keyword.rstrip("_").replace("_", "-"): Option(keyword, plain, is_required, _role(hint))
-        for keyword, hint, is_required in found
+        keyword.rstrip("_").replace("_", "-"): Option(keyword, plain, keyword in required, _role(hint))
+        for keyword, hint in keyword_hints(function).items()
         if (plain := _plain(hint)) not in (None, type(None))
     }
 
@@ -131,5 +94,7 @@ def _plain(hint: Any) -> Any:
 
 def _role(hint: Any) -> str | None:
     if get_origin(hint) is Annotated:
-        return str(get_args(hint)[1])
-    return next(filter(None, map(_role, get_args(hint))), None)
+        return get_args(hint)[1] if get_args(hint)[1] in ("input", "output") else None
+    if get_origin(hint) is os.PathLike:
+        return "path"
+    return min(filter(None, map(_role, get_args(hint))), default=None)
