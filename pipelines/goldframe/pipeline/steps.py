@@ -19,7 +19,7 @@ from goldframe.pipeline.commands import FUNCTIONS
 
 @dataclass(frozen=True)
 class Option:
-    """An option of a step. ``role`` is ``input`` or ``output`` for a path that the record hashes, ``path`` for others."""
+    """An option of a step. ``role`` is ``input`` or ``output`` for a path that the record hashes, else ``path``."""
 
     keyword: str
     type: Any

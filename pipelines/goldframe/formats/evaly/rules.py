@@ -9,10 +9,15 @@ from goldframe.formats.rows import Rows
 from goldframe.formats.values import column_of, only, shown
 
 _HEADER_KEYS = (*CONTAINERS, "name", "description", "type", "pipeline", "created_at", "source_report", "scale")
+_OWN_HEADER_KEYS = (
+    *("source_model", "min_score", "where", "content_hash", "calibration", "baseline", "removed", "human_scores"),
+    *("target", "labels", "evaluators", "lower_is_better", "higher_is_better", "informational"),
+)
 _INPUT_KEYS = ("prompt", "image_url", "instruction", "query")
 
 
 def check_header(header: dict[str, Any], type_name: str, file: str, rows: Rows) -> None:
+    """Notes an unknown or contradictory type, and keys that look misspelt."""
     if type_name not in KINDS:
         rows.note("error", "unknown-type", file, f"the type '{type_name}' is unknown. {suggest(type_name, KINDS)}")
     elif header.get("pipeline") and header["pipeline"] != type_name:
@@ -22,11 +27,12 @@ def check_header(header: dict[str, Any], type_name: str, file: str, rows: Rows) 
     for key, value in header.items():
         if key in CONTAINERS and key != container and value:
             rows.note("warning", "ignored-list", file, f"'{key}' is ignored, because the file also has '{container}'.")
-        elif key not in _HEADER_KEYS and key != "source_model" and (meant := _misspelt(key, _HEADER_KEYS)):
+        elif key not in (*_HEADER_KEYS, *_OWN_HEADER_KEYS) and (meant := _misspelt(key, _HEADER_KEYS)):
             rows.note("warning", "misspelt-key", file, f"the key '{key}' is not read. Did you mean '{meant}'?")
 
 
 def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file: str, rows: Rows) -> None:
+    """Notes required fields that are missing or blank, and keys that do not fit or look misspelt."""
     present: set[str] = set().union(*items)
     known = tuple(sorted({*kind.mapped, *kind.required, *kind.optional, "id"}))
 
@@ -40,7 +46,9 @@ def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file:
         if only(values, str) and all(map(str.strip, values)) and key != "contexts":
             continue
         for position, item, value in zip(positions, items, values, strict=True):
-            if fault := _fault(key, value, key in item):
+            # An item that has not been run yet has no output, and nothing that was retrieved for it.
+            is_unrun = key in (kind.output, "contexts") and key not in item and kind.output not in item
+            if not is_unrun and (fault := _fault(key, value, key in item)):
                 rows.note(
                     "error", "required", f"{file}, item {position}", f"'{key}' {fault}; {kind.name} items need it."
                 )
