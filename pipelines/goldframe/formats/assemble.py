@@ -1,76 +1,43 @@
-"""Gives a source's cases their ids, and makes the five checked frames."""
+"""Turns a reader's rows into the five tables, a batch at a time: gives the cases their ids, and checks the frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import PurePath
 
 import polars as pl
 
 from goldframe.formats.base import Format
+from goldframe.formats.repeats import Repeats, find_repeats, keys_of, repeated_ids
+from goldframe.formats.repeats import repeated_id as repeated_id
 from goldframe.formats.rows import Rows, dtypes, series
+from goldframe.io.compression import plain_name
 from goldframe.model.findings import Finding
 from goldframe.model.identity import input_hashes
+from goldframe.model.tables import NAMES, Tables, headers
 from goldframe.schemas import MODELS
+from goldframe.sql.parts import Spilled, Spool, read_part
 
 Frames = dict[str, pl.DataFrame]
 
+_OF_CASES = NAMES[2:]
+
 
 def assemble(source: str, format: Format, rows: Rows) -> Frames:
+    """Returns the checked frames of rows that make one batch."""
     return checked([unchecked(source, format, rows)])
 
 
 def checked(sources: Sequence[Frames]) -> Frames:
-    """The frames of some sources as one set, passed by Pandera. That costs as much for one row as for thousands."""
+    """Joins the frames of some sources and checks them. That costs as much for one row as for thousands."""
     joined = {table: pl.concat(frames[table] for frames in sources) for table in MODELS}
     # An empty table was made from its schema.
     return {table: MODELS[table].validate(frame) if frame.height else frame for table, frame in joined.items()}
 
 
 def unchecked(source: str, format: Format, rows: Rows) -> Frames:
-    """Repeated ids are added to ``rows.findings``."""
-    cases = rows.frame("cases")
-    if rows.projection.wants("cases", "case_id"):
-        cases = _identified(cases, source, format, rows)
-    else:
-        position = pl.col("position").cast(pl.String)
-        cases = cases.with_columns(case_id=position, input_hash=position)
-    frames = {table: rows.frame(table) for table in ("expected", "results", "scores")}
-    frames = {table: f.with_columns(case_id=cases["case_id"].gather(f["position"] - 1)) for table, f in frames.items()}
-    frames["cases"] = cases
-    if format.repeats == "attempts":
-        frames = _as_attempts(frames)
-    frames["sources"] = _header(source, format, rows, frames["results"])
-    return {table: _in_order(table, frame, source) for table, frame in frames.items()}
-
-
-def _in_order(table: str, frame: pl.DataFrame, source: str) -> pl.DataFrame:
-    named = series(table, "source", source, frame.height)
-    return pl.DataFrame({name: named if name == "source" else frame[name] for name in dtypes(table)})
-
-
-def _identified(cases: pl.DataFrame, source: str, format: Format, rows: Rows) -> pl.DataFrame:
-    name, case_id = pl.col("name"), pl.col("case_id")
-    unhashed = cases["input_hash"].is_null().arg_true()
-    cases = cases.with_columns(cases["input_hash"].scatter(unhashed, input_hashes(cases["input"].gather(unhashed))))
-    # Attempts repeat an id on purpose, so only another input makes it another case.
-    distinct = (
-        cases.unique(["name", "input_hash"], keep="first", maintain_order=True)
-        if format.repeats == "attempts"
-        else cases
-    )
-    if not ids_may_repeat(format.name):
-        _report_repeated_ids(distinct, source, rows)
-    if format.made_up_ids:
-        cases = cases.with_columns(pl.when(~name.str.contains(format.made_up_ids)).then(name).alias("name"))
-    cases = cases.with_columns(case_id=pl.coalesce("name", "input_hash"))
-    if cases["case_id"].n_unique() == cases.height:
-        return cases
-    is_new = pl.col("input_hash").is_first_distinct() if format.repeats == "attempts" else pl.col("position") > 0
-    number = is_new.cum_sum().over("case_id")
-    cases = cases.with_columns(number=number)
-    if format.repeats == "attempts":
-        cases = cases.with_columns(pl.col("number").first().over("case_id", "input_hash"))
-    suffixed = pl.when(pl.col("number") > 1).then(pl.format("{}#{}", case_id, "number")).otherwise(case_id)
-    return cases.with_columns(case_id=suffixed)
+    """Returns the frames of rows that make one batch. Repeated ids are added to ``rows.findings``."""
+    (frames,) = Assembly(source, format).frames(rows)
+    return frames
 
 
 def ids_may_repeat(format: str) -> bool:
@@ -78,39 +45,166 @@ def ids_may_repeat(format: str) -> bool:
     return format == "output-trace"
 
 
-def _report_repeated_ids(cases: pl.DataFrame, source: str, rows: Rows) -> None:
-    named = cases.select("name", "position", "file").drop_nulls("name")
-    first = named.filter(pl.col("name").is_first_distinct())
-    again = named.filter(~pl.col("name").is_first_distinct()).join(first, on="name", maintain_order="left")
-    rows.findings += [repeated_id(source, *row) for row in again.iter_rows()]
+@dataclass(frozen=True)
+class _HeldBatch:
+    """``start`` counts the cases before it, and ``case_rows`` has each other row's case, from 0 within the batch."""
+
+    start: int
+    parts: dict[str, pl.DataFrame | Spilled]
+    case_rows: dict[str, pl.Series]
 
 
-def repeated_id(source: str, name: str, position: int, file: str | None, first: int, first_file: str | None) -> Finding:
-    place = f"in {first_file}" if first_file else f"by item {first}"
-    message = f"the id '{name}' is already used {place}. Give each case its own."
-    return Finding("error", "duplicate-id", file or f"{source}, item {position}", message, unreadable=True)
+class Assembly:
+    """Takes a source's rows in batches, and settles at the end what only all of them tell: which ids repeat.
 
+    With a ``spool``, memory holds little more than a batch and some hashes for each case.
+    """
 
-def _as_attempts(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """Makes one case of those with one id, and numbers its results per model in the file's order."""
-    cases = frames["cases"].filter(pl.col("case_id").is_first_distinct())
-    if cases.height == frames["cases"].height:
+    def __init__(self, source: str, format: Format, spool: Spool | None = None) -> None:
+        self._source, self._format, self._spool = source, format, spool
+        self._as_attempts = format.repeats == "attempts"
+        self._batches: list[_HeldBatch] = []
+        self._keys: list[pl.DataFrame] = []
+        self._findings: list[Finding] = []
+        self._models: dict[str, None] = {}
+        self._changed = ["name"] if format.made_up_ids else []
+        self._is_merged = False
+        self.count = 0
+
+    def add(self, rows: Rows) -> None:
+        """Takes the rows since the last drain."""
+        has_ids = rows.projection.wants("cases", "case_id")
+        cases = rows.frame("cases").with_columns(pl.col("position") + self.count)
+        frames = {"cases": self._identified(cases) if has_ids else _by_position(cases)}
+        self._keys.append(keys_of(frames["cases"], has_ids))
+        case_rows = {}
+        for table in _OF_CASES:
+            frame = rows.frame(table)
+            case_rows[table] = (frame["position"] - 1).cast(pl.UInt32)
+            frames[table] = frame.with_columns(case_id=frames["cases"]["case_id"].gather(case_rows[table]))
+        self._models |= dict.fromkeys(frames["results"]["model"].unique(maintain_order=True))
+        frames = {table: self._in_order(table, frame) for table, frame in frames.items()}
+        parts = {table: self._spool.keep(frame) if self._spool else frame for table, frame in frames.items()}
+        self._batches.append(_HeldBatch(self.count, parts, case_rows))
+        self._findings += rows.findings
+        self.count += cases.height
+
+    def tables(self, rows: Rows) -> Tables:
+        """Takes the last rows, and returns the whole source, checked."""
+        assert self._spool
+        parts: dict[str, list[pl.DataFrame | Spilled]] = {table: [] for table in NAMES}
+        for number, frames in enumerate(self.frames(rows)):
+            frames = checked([frames])
+            parts["sources"] = [frames["sources"]]
+            for table, part in self._batches[number].parts.items():
+                parts[table].append(self._spool.update(part, frames[table], self._changed))
+            self._batches[number].parts.clear()
+        header = headers(read_part(parts["sources"][0]).iter_rows(named=True))
+        return Tables(parts, header, rows.findings, is_batched=not self._is_merged)
+
+    def frames(self, rows: Rows) -> Iterator[Frames]:
+        """Takes the last rows, and yields each batch's frames. ``rows.findings`` becomes those of the whole source."""
+        if rows.count > self.count or not self._batches:
+            self.add(rows)
+        else:
+            self._findings += rows.findings
+        keys = pl.concat(self._keys)
+        if not ids_may_repeat(self._format.name):
+            self._findings += repeated_ids(self._source, keys, self._lookup, self._as_attempts)
+        rows.findings = self._findings
+        repeats = find_repeats(keys, self._lookup, self._as_attempts)
+        merger = None
+        if repeats:
+            self._changed += [] if repeats.renamed.is_empty() else ["case_id"]
+            if repeats.owners is not None:
+                self._changed += ["position", "attempt"]
+                self._is_merged, merger = True, _Merger(repeats.owners, self._batches)
+        del keys, self._keys[:]
+        header = self._header(rows)
+        for batch in self._batches:
+            frames = self._with_final_ids(batch, repeats)
+            yield {"sources": header, **(merger.merged(batch, frames) if merger else frames)}
+
+    def _identified(self, cases: pl.DataFrame) -> pl.DataFrame:
+        hashes = cases["input_hash"]
+        if hashes.null_count() == cases.height:
+            hashes = input_hashes(cases["input"])
+        elif len(unhashed := hashes.is_null().arg_true()):
+            hashes = hashes.scatter(unhashed, input_hashes(cases["input"].gather(unhashed)))
+        return cases.with_columns(hashes).with_columns(case_id=pl.coalesce(self._own_name(), "input_hash"))
+
+    def _own_name(self) -> pl.Expr:
+        name, pattern = pl.col("name"), self._format.made_up_ids
+        return pl.when(~name.str.contains(pattern)).then(name) if pattern else name
+
+    def _in_order(self, table: str, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.with_columns(source=pl.lit(self._source))[list(dtypes(table))]
+
+    def _lookup(self, columns: Sequence[str], rows: pl.Series) -> pl.DataFrame:
+        found = []
+        for batch in self._batches:
+            part = batch.parts["cases"]
+            own = rows.filter(rows.is_between(batch.start, batch.start + part.height, closed="left"))
+            found.append(read_part(part, columns)[own - batch.start])
+        return pl.concat(found)
+
+    def _with_final_ids(self, batch: _HeldBatch, repeats: Repeats | None) -> Frames:
+        frames = {table: read_part(part) for table, part in batch.parts.items()}
+        if self._format.made_up_ids:
+            frames["cases"] = frames["cases"].with_columns(name=self._own_name())
+        if repeats and repeats.renamed.height:
+            ids = repeats.ids(batch.start, frames["cases"]["case_id"])
+            frames["cases"] = frames["cases"].with_columns(case_id=ids)
+            for table in _OF_CASES:
+                frames[table] = frames[table].with_columns(case_id=ids.gather(batch.case_rows[table]))
         return frames
-    key = ["position", "model", "attempt"]
-    results = frames["results"].with_columns(
-        number=pl.col("position").cum_count().over("case_id", "model").cast(pl.Int64)
-    )
-    scores = frames["scores"].join(results.select(*key, "number"), on=key, maintain_order="left")
-    return {
-        "cases": cases.with_columns(position=pl.int_range(1, pl.len() + 1)),
-        "expected": frames["expected"].unique(["case_id", "dimension"], keep="first", maintain_order=True),
-        "results": results.with_columns(attempt="number"),
-        "scores": scores.with_columns(attempt="number"),
-    }
+
+    def _header(self, rows: Rows) -> pl.DataFrame:
+        header = {**rows.header, "source": self._source, "format": self._format.name, "holds": self._format.holds}
+        header["name"] = header.get("name") or PurePath(plain_name(self._source)).stem
+        header["models"] = list(dict.fromkeys([*header.get("models", ()), *self._models]))
+        return pl.DataFrame({name: series("sources", name, [header.get(name)], 1) for name in dtypes("sources")})
 
 
-def _header(source: str, format: Format, rows: Rows, results: pl.DataFrame) -> pl.DataFrame:
-    header = {**rows.header, "source": source, "format": format.name, "holds": format.holds}
-    header["name"] = header.get("name") or PurePath(source).stem
-    header["models"] = list(dict.fromkeys([*header.get("models", ()), *results["model"].unique(maintain_order=True)]))
-    return pl.DataFrame({name: series("sources", name, [header.get(name)], 1) for name in dtypes("sources")})
+def _by_position(cases: pl.DataFrame) -> pl.DataFrame:
+    position = cases["position"].cast(pl.String)
+    return cases.with_columns(case_id=position, input_hash=position)
+
+
+class _Merger:
+    """Makes one case of the rows with one id and input, batch after batch.
+
+    Its results are numbered for each model in the file's order, unless the file's own numbers tell them apart.
+    """
+
+    def __init__(self, owners: pl.Series, batches: Sequence[_HeldBatch]) -> None:
+        def keys(table: str, columns: list[str]) -> pl.DataFrame:
+            return pl.concat(
+                read_part(batch.parts[table], columns).with_columns(
+                    pl.col(columns[0]).hash(), case=owners.gather(batch.case_rows[table] + batch.start)
+                )
+                for batch in batches
+            )
+
+        self._is_first_case = owners == pl.int_range(len(owners), dtype=pl.UInt32, eager=True)
+        self._is_first_expected = keys("expected", ["dimension"]).to_struct().is_first_distinct()
+        results = keys("results", ["model", "attempt"])
+        is_numbered = results.hash_rows().n_unique() == results.height
+        in_order = pl.int_range(1, pl.len() + 1).over("case", "model")
+        self._attempts = None if is_numbered else results.select(in_order).to_series()
+        self._done = {"cases": 0, "expected": 0, "results": 0}
+
+    def merged(self, batch: _HeldBatch, frames: Frames) -> Frames:
+        cases, expected, results, scores = (frames[table] for table in NAMES[1:])
+        cases = cases.filter(self._is_first_case.slice(batch.start, cases.height))
+        cases = cases.with_columns(position=pl.int_range(1, pl.len() + 1) + self._done["cases"])
+        is_first = self._is_first_expected.slice(self._done["expected"], expected.height)
+        if self._attempts is not None:
+            numbers = self._attempts.slice(self._done["results"], results.height)
+            given = results.select("model", "attempt", case=batch.case_rows["results"], number=numbers)
+            wanted = scores.select("model", "attempt", case=batch.case_rows["scores"])
+            found = wanted.join(given, on=wanted.columns, how="left", maintain_order="left")
+            results, scores = results.with_columns(attempt=numbers), scores.with_columns(attempt=found["number"])
+        for table, frame in (("cases", cases), ("expected", expected), ("results", results)):
+            self._done[table] += frame.height
+        return {"cases": cases, "expected": expected.filter(is_first), "results": results, "scores": scores}

@@ -2,17 +2,20 @@
 
 import json
 import re
+import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, Literal
 
 import msgspec
 
 from goldframe.errors import SourceError
-from goldframe.io import files, jsontext
+from goldframe.io import compression, files, jsontext, storage
 from goldframe.io.files import Buffer
+from goldframe.model.options import Reading
 
 Syntax = Literal["json", "jsonl", "yaml", "other"]
 
@@ -26,19 +29,45 @@ _FIRST_LINE_THEN_MORE = re.compile(rb"\s*(\{[^\r\n]*\})[ \t]*[\r\n]\s*\S")
 
 
 class Document:
-    """``map`` is the user's ``--map``, which also tells where a table's header is."""
+    """A file's content, with what has been parsed of it so far.
+
+    Attributes:
+        name: The file's name as it was given, for tables and messages.
+        location: Where the file is, which differs from ``name`` under a pipeline's base folder.
+        suffix: The extension that tells the syntax: ``.csv`` for ``cases.csv.gz`` too.
+        reading: The user's options, some of which tell where a table's header is.
+    """
 
     def __init__(self, name: str, data: Buffer | None = None, encoding: str | None = None) -> None:
         self.name = name
+        self.location: str = name
         self.data = files.read_bytes(name) if data is None else data
         self.encoding = encoding
-        self.suffix = "." + name.rpartition(".")[2].lower()
+        self.suffix = "." + compression.plain_name(name).rpartition(".")[2].lower()
         self.head_bytes = _HEAD_BYTES
-        self.map: Sequence[str] = ()
+        self.reading: Reading = {}
+
+    @property
+    def map(self) -> Sequence[str]:
+        """The user's ``--map``."""
+        return self.reading.get("map") or ()
+
+    @cached_property
+    def path(self) -> str:
+        """A local file that holds exactly ``data``, for a library that opens files itself."""
+        file = Path(self.location)
+        is_itself = file.suffix.lower() == self.suffix and file.is_file() and file.stat().st_size == len(self.data)
+        if is_itself:
+            return self.location
+        copy = tempfile.NamedTemporaryFile(prefix="goldframe-", suffix=self.suffix)  # noqa: SIM115
+        weakref.finalize(self, copy.close)
+        copy.write(self.data)
+        copy.flush()
+        return copy.name
 
     @property
     def stem(self) -> str:
-        return PurePath(self.name).stem
+        return PurePath(compression.plain_name(self.name)).stem
 
     @cached_property
     def utf8(self) -> Buffer:
@@ -115,13 +144,15 @@ class Document:
                 f"{self.name}: this is a workbook or an archive, not text. Unpack it, or save it as CSV or xlsx."
             )
 
-    def chunks(self) -> Iterator[bytes]:
-        """The text in pieces that end with a line."""
+    def chunks(self, size: int = _CHUNK_BYTES) -> Iterator[bytes]:
+        """Yields the text in pieces of about ``size`` bytes that end with a line."""
         data, start = self.utf8, 0
         while start < len(data):
-            found = _LINE_END.search(data, start + _CHUNK_BYTES)
+            found = _LINE_END.search(data, start + size)
             end = found.end() if found else len(data)
-            yield bytes(data[start:end])
+            chunk = bytes(data[start:end])
+            storage.release(data)
+            yield chunk
             start = end
 
     def texts(self) -> Iterator[str]:

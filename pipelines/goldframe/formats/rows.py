@@ -1,4 +1,4 @@
-"""Where a reader puts what it finds, a row or a column at a time."""
+"""Collects the rows that a reader finds, given one at a time or a column at a time."""
 
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -16,6 +16,7 @@ from goldframe.model.identity import input_hashes
 from goldframe.model.options import Reading
 from goldframe.model.projection import EVERYTHING, Projection
 from goldframe.schemas import MODELS
+from goldframe.sql.database import JSON_COLUMNS
 
 # In a JSON column None is SQL's null, meaning absent. This is the value null, present.
 JSON_NULL = msgspec.Raw(b"null ")
@@ -36,11 +37,6 @@ def dtypes(table: str) -> dict[str, pl.DataType]:
     return {name: column.dtype.type for name, column in columns.items()}
 
 
-@cache
-def _is_json(table: str, column: str) -> bool:
-    return str(MODELS[table].to_schema().columns[column].description).startswith("JSON")
-
-
 class Rows:
     """The rows of one source. Those of the other tables name their case by its ``position``.
 
@@ -52,6 +48,7 @@ class Rows:
         self.reading: Reading = reading or {}
         self.header: dict[str, Any] = {}  # Columns of `sources`.
         self.findings: list[Finding] = []
+        self.read_as: list[str] = []  # Lines that say which of a table's columns became which fields.
         self.file: str | None = None  # The file being read, where the source has several.
         self.count = 0
         self.redacted = 0
@@ -134,6 +131,7 @@ class Rows:
         self.count += other.count
         self.redacted += other.redacted
         self.findings += other.findings
+        self.read_as += other.read_as
         self.header = other.header | self.header
 
     def roll_back(self, count: int, findings: int) -> None:
@@ -146,17 +144,20 @@ class Rows:
                 frames[:] = [frame.filter(pl.col("position") <= count) for frame in frames]
 
     def checkpoint(self) -> None:
-        """Says that every case so far has all of its rows. ``drain`` may then be handed them for good."""
+        """Marks that every case so far has all of its rows. Once they make a batch, they move on to ``drain``."""
         if self.drain is None:
             return
         self.flush()
         size = sum(frame.estimated_size() for frames in self._frames.values() for frame in frames)
-        if self.count - self._drained >= PART_CASES or size >= PART_BYTES:
+        has_first = self.projection.first is not None and self.count >= self.projection.first
+        if has_first or self.count - self._drained >= PART_CASES or size >= PART_BYTES:
             full = copy(self)
             full._pending, full._waiting = {table: [] for table in self._frames}, {}
             full.header = dict(self.header)
             self._drained, self._frames, self.findings = self.count, {table: [] for table in self._frames}, []
             self.drain(full)
+        if has_first:
+            self.projection = Projection(frozenset({"cases.name"}), checks=self.projection.checks)
 
     def hash_inputs(self) -> None:
         """Hashes the inputs so far. ``assemble`` does the rest, but only in one process."""
@@ -180,7 +181,7 @@ class Rows:
         self.flush()
         schema = {"position": pl.Int64()} | dtypes(table)
         del schema["source"], schema["case_id"]
-        frame = pl.concat([pl.DataFrame(schema=schema), *self._frames[table]], how="diagonal", rechunk=True)
+        frame = pl.concat([pl.DataFrame(schema=schema), *self._frames[table]], how="diagonal")
         defaults = (pl.col(name).fill_null(value) for name, value in _DEFAULTS.items() if name in schema)
         return frame.with_columns(pl.col("position") - self._drained, *defaults)
 
@@ -197,7 +198,7 @@ def series(table: str, name: str, values: Any, length: int) -> pl.Series:
         return values.cast(dtype)
     if not isinstance(values, list):
         return series(table, name, [values], 1).new_from_index(0, length)
-    if _is_json(table, name):
+    if name in JSON_COLUMNS[table]:
         # As bytes, since Python would widen a whole column for one letter beyond ASCII, and Polars narrow it again.
         texts: list[Any] = jsontext.encode_lines(values).split(b"\n")[:-1]
         if b"null" in texts or b"null " in texts:

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from goldframe.errors import SourceError, UsageError
-from goldframe.io import dependencies, storage
+from goldframe.io import compression, dependencies, storage
+from goldframe.io.paths import RelativePath, StrPath, as_given
 from goldframe.io.text import counted
 from goldframe.io.workers import MANY_FILES
 from goldframe.loading.snapshot.manifest import is_snapshot
-from goldframe.model.options import Sources, listed
+from goldframe.model.options import Sources, paths_of
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +30,12 @@ _DATED_FILE = re.compile(
     r"|(?:.*/)?(20\d\d)-([01]\d)-([0-3]\d)[^/]*$"
     r"|.*(20\d\d)-([01]\d)-([0-3]\d)(?!\d)"
 )
-_ROTATED = re.compile(r"([.-][\d-]+)?(\.(gz|zst|bz2|xz))?$")
-_NOT_DATA = r"(?:readme|licen[cs]e|notice|changelog|requirements)\.txt|(?:package|package-lock|tsconfig)\.json"
+_COPY = re.compile(r"([.-][\d-]+)?(\.(gz|zst|bz2|xz))?$")
+_NOT_DATA = (
+    r"(?:readme|licen[cs]e|notice|changelog|requirements)\.txt|(?:package|package-lock|tsconfig)\.json"
+    # Hugging Face's `datasets` keeps these beside a dataset's shards.
+    r"|dataset_(?:info|infos|dict)\.json|cache-[0-9a-f]{16}\w*\.arrow"
+)
 
 _Pattern = tuple[str, ...]
 
@@ -56,24 +61,41 @@ class Days:
         return self.hold(*dated.groups())
 
 
-def names_of(sources: Sources) -> list[str]:
-    """The sources as the tables call them, each once."""
-    if "" in listed(sources):
+def normalised(source: StrPath) -> StrPath:
+    """Returns a path whose given name is the one that the tables hold."""
+    if not (given := as_given(source)):
         raise UsageError("The name of a source is empty. Name a file, a folder, a glob or a snapshot.")
-    if not (names := list(dict.fromkeys(map(storage.normalised, listed(sources))))):
-        raise UsageError("No source was given. Name a file, a folder, a glob or a snapshot.")
+    name = storage.normalised(given)
+    return RelativePath(source.base, name) if isinstance(source, RelativePath) else name
+
+
+def names_of(sources: Sources) -> list[str]:
+    """Returns the paths among some sources as the tables call them, each once."""
+    if not (names := list(dict.fromkeys(as_given(normalised(path)) for path in paths_of(sources)))):
+        raise no_source()
     return names
 
 
-def walk(
-    source: str, days: Days | None = None, skipping: Collection[str] = (), on_many: Callable[[], None] | None = None
-) -> Iterator[File]:
-    """The files of a source, in no order. Hidden files, snapshots and the paths in ``skipping`` are left out.
+def no_source() -> UsageError:
+    return UsageError("No source was given. Name a file, a folder, a glob or a snapshot.")
 
-    ``on_many`` is called once the files turn out to be many, so that helpers can start while the listing goes on.
+
+def located(source: StrPath, name: str) -> str:
+    """Returns the path that opens a file of a source, given the name that ``walk`` gave it."""
+    return os.fspath(RelativePath(source.base, name)) if isinstance(source, RelativePath) else name
+
+
+def walk(
+    path: StrPath, days: Days | None = None, skipping: Collection[str] = (), on_many: Callable[[], None] | None = None
+) -> Iterator[File]:
+    """Yields the files of a source, in no order, named from its base folder if it has one.
+
+    Hidden files, snapshots and the paths in ``skipping`` are left out. ``on_many`` is called once the files turn out
+    to be many, so that helpers can start while the listing goes on.
     """
-    found = storage.entry(source)
-    dependencies.depends_on(source)
+    source = as_given(path)
+    found = storage.entry(os.fspath(path))
+    dependencies.depends_on(path)
     if found and found[1] is not None:
         yield source, found[1], found[2]
         return
@@ -82,7 +104,7 @@ def walk(
     segments = [*source.split("/"), *(["**"] if found else [])]
     fixed = len(segments) - 1 if found else next(n for n, name in enumerate(segments) if glob.has_magic(name))
     root = "/".join(segments[:fixed]) or ("/" if fixed else ".")
-    matches = _Walk(days, set(map(real, skipping)), set()).within(root, {tuple(segments[fixed:])})
+    matches = _Walk(path, days, set(map(real, skipping)), set()).within(root, {tuple(segments[fixed:])})
     first = list(islice(matches, MANY_FILES))
     if on_many and len(first) == MANY_FILES:
         on_many()
@@ -98,21 +120,21 @@ def walk(
 
 
 def _readable(found: Iterator[File]) -> Iterator[File]:
-    """The files with the extension of some format. Rotated logs are data too, so they do not go unmentioned."""
+    """Yields the files with the extension of some format, and warns of those that are copies or archives of such."""
     from goldframe.formats.registry import FORMATS
 
     suffixes = tuple({suffix for format in FORMATS for suffix in format.suffixes})
     count, example = 0, ""
     for file in found:
         name = file[0].lower()
-        if name.endswith(suffixes):
+        if name.endswith(suffixes) or compression.plain_name(name).endswith(suffixes):
             yield file
-        elif _ROTATED.sub("", name).endswith(suffixes):
+        elif _COPY.sub("", name).endswith(suffixes):
             count, example = count + 1, file[0]
     if count:
         log.warning(
-            "Passed over %s, such as %s. Only a plain file with its format's extension is read.",
-            counted(count, "compressed or rotated file"),
+            "Passed over %s, such as %s. Give each its format's extension, followed by .gz or .zst if it is packed.",
+            counted(count, "numbered or packed file"),
             example,
         )
 
@@ -127,13 +149,15 @@ def nothing_in(source: str, days: Days | None = None) -> SourceError:
 class _Walk:
     """``skipping`` holds real paths, and ``entered`` the folders so far, so that a link cannot lead in a circle."""
 
+    source: StrPath
     days: Days | None
     skipping: set[str]
     entered: set[str]
 
     def within(self, folder: str, patterns: set[_Pattern]) -> Iterator[File]:
         """``patterns`` are the ways in which the rest of a path may go on."""
-        resolved = real(folder)
+        location = located(self.source, folder)
+        resolved = real(location)
         self.entered.add(resolved)
         for pattern in list(patterns):
             while pattern[0] == "**" and (pattern := pattern[1:]):
@@ -142,10 +166,10 @@ class _Walk:
         is_wanted = _matcher([pattern[0] for pattern in patterns if len(pattern) == 1])
         skipped = {name for parent, name in map(os.path.split, self.skipping) if parent == resolved}
         folders = []
-        for name, size, changed in storage.entries(folder):
+        for name, size, changed in storage.entries(location):
             if size is None:
                 folders.append(name)
-            elif is_wanted(name) and name not in skipped:
+            elif is_wanted(name) and name not in skipped and not _is_dataset_state(location, name):
                 yield prefix + name if name.isascii() else _checked(prefix + name), size, changed
         for name in sorted(folders):
             onward = {p if p[0] == "**" else p[1:] for p in patterns if _matches(name, p[0])} - {()}
@@ -153,16 +177,22 @@ class _Walk:
                 yield from self.within(_checked(prefix + name), onward)
 
     def _may_enter(self, folder: str) -> bool:
-        dated, resolved = _DATED_FOLDER.search(folder), real(folder)
+        location = located(self.source, folder)
+        dated, resolved = _DATED_FOLDER.search(folder), real(location)
         if dated and self.days and not re.match(_DAY_FOLDERS, folder) and not self.days.hold(*dated.groups()):
             return False
         if resolved in self.entered or resolved in self.skipping or resolved.endswith("/node_modules"):
             return False
         # On S3 the question takes several requests, too many to spend on each day of each workflow.
-        if not (dated and storage.is_remote(folder)) and is_snapshot(folder):
+        if not (dated and storage.is_remote(folder)) and is_snapshot(location):
             log.info("Passed over the snapshot %s. Name it to read it.", folder)
             return False
         return True
+
+
+def _is_dataset_state(folder: str, name: str) -> bool:
+    """Whether this is the list of shards in a folder that Hugging Face's ``save_to_disk`` wrote."""
+    return name == "state.json" and storage.entry(f"{folder}/dataset_info.json") is not None
 
 
 def _matches(name: str, pattern: str) -> bool:

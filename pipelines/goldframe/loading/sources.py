@@ -1,4 +1,4 @@
-"""Loads files, folders, globs and snapshots into the five tables."""
+"""Loads files, folders, globs, snapshots and frames into the five tables."""
 
 import logging
 import os
@@ -6,46 +6,55 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from goldframe.errors import OutputError, SourceError, UsageError
-from goldframe.io import files, jsontext, progress
-from goldframe.io.paths import StrPath
+from goldframe.io import compression, files, jsontext, progress
+from goldframe.io.paths import StrPath, as_given
 from goldframe.io.text import counted
-from goldframe.io.workers import LARGE_FILE, MANY_FILES, Workers
+from goldframe.io.workers import LARGE_FILE, Workers
 from goldframe.loading import discovery
 from goldframe.loading.snapshot.manifest import is_snapshot
 from goldframe.loading.snapshot.read import open_snapshot
 from goldframe.model.findings import Finding
-from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.identity import numbered
+from goldframe.model.options import FRAME_NAME, Reading, Source, Sources, each_source, listed, tables_of
 from goldframe.model.projection import EVERYTHING, Projection
 from goldframe.model.tables import Tables
+from goldframe.sql.parts import Spool
 
 if TYPE_CHECKING:
-    from goldframe.formats.assemble import Frames
+    from goldframe.loading.batches import Loaded, SmallSource
 
 log = logging.getLogger(__name__)
 
 _BATCHES = 32
 _FILES_PER_BATCH = 1000
+# A larger file is read in this process, where its batches can be spooled. A helper would have to hold it whole.
+_SPOOLED_BYTES = 1 << 25
+_USUAL_EXPANSION = 8
 
 _remembered: ContextVar[tuple[Collection[str], dict[object, Tables]] | None] = ContextVar("remembered", default=None)
 
 
-@dataclass(frozen=True)
-class _Unchecked:
-    """The frames of some sources, which wait to be checked together."""
+def load(*sources: Source, **reading: Unpack[Reading]) -> Tables:
+    """Reads sources of any readable format into the five tables.
 
-    frames: list["Frames"]
-    findings: list[Finding]
+    Args:
+        *sources: Files, folders, globs or snapshots; Polars, pandas or Arrow frames or lists of dicts, which are read
+            as table files are; ``Tables``; or outcomes that have ``tables``.
+        **reading: How to read them, such as ``map=["input=question"]``, ``from_="csv"`` or ``rejects="bad.jsonl"``.
 
+    Returns:
+        The tables ``sources``, ``cases``, ``expected``, ``results`` and ``scores``.
 
-def load(*sources: StrPath, **reading: Unpack[Reading]) -> Tables:
-    """Reads files, folders, globs and snapshots, in any readable format, into the five tables."""
+    Raises:
+        SourceError: A source is missing, or has a record that cannot be read and ``rejects`` is not given.
+    """
     return read(sources, EVERYTHING, reading)
 
 
@@ -53,7 +62,8 @@ def read(sources: Sources, projection: Projection, reading: Reading) -> Tables:
     """Reads what an operation needs. An unreadable record stops it, unless ``rejects`` names a file for those."""
     tables = read_leniently(sources, projection, reading)
     set_aside([finding for finding in tables.findings if finding.unreadable], sources, reading)
-    return tables
+    # The records are dealt with, and must not stop a later operation that is given these tables.
+    return replace(tables, findings=[replace(finding, unreadable=False) for finding in tables.findings])
 
 
 def set_aside(unreadable: Sequence[Finding], sources: Sources, reading: Reading) -> None:
@@ -72,30 +82,122 @@ def set_aside(unreadable: Sequence[Finding], sources: Sources, reading: Reading)
 def read_leniently(sources: Sources, projection: Projection, reading: Reading) -> Tables:
     """Reads what can be read, and leaves the rest in ``findings``. A file that two sources name is read once."""
     check_options(reading)
-    names = discovery.names_of(sources)
+    if not (given := each_source(sources)):
+        raise discovery.no_source()
     with Workers() as workers:
-        found = list(_read_each(names, projection, reading, workers))
-    loaded: list[Tables] = []
-    for is_checked, group in groupby(found, lambda each: isinstance(each, Tables)):
-        run: list[Any] = list(group)
-        loaded += run if is_checked else [_checked(run)]
-    tables = Tables.union(loaded)
-    refuse_repeated_names(header.source for header in tables.headers)
-    return tables
+        loader = _Loader(projection, reading, workers)
+        for source in given:
+            loader.add(source)
+    return loader.tables()
 
 
-def _read_each(
-    names: list[str], projection: Projection, reading: Reading, workers: Workers
-) -> Iterator[Tables | _Unchecked]:
-    seen: set[str] = set()
-    for source in names:
-        if is_snapshot(source):
-            yield open_snapshot(source, reading)
-            continue
-        found = discovery.walk(source, skipping=rejects_of(reading), on_many=workers.start)
-        if new := sorted(file for file in found if file[0] not in seen):
-            seen.update(path for path, _, _ in new)
-            yield _read_source(source, new, projection, reading, workers)
+class _Loader:
+    """Reads the sources of one operation, and puts them together in the order given."""
+
+    def __init__(self, projection: Projection, reading: Reading, workers: Workers) -> None:
+        self._projection, self._reading, self._workers = projection, reading, workers
+        self._spool = Spool()
+        self._found: list[Tables | SmallSource] = []
+        self._broken: list[Finding] = []
+        self._files: dict[str, None] = {}
+
+    def add(self, source: Source) -> None:
+        if isinstance(source, str | os.PathLike):
+            self._add_path(discovery.normalised(source))
+        elif tables := tables_of(source):
+            names = [header.source for header in tables.headers]
+            changed = {old: new for old, new in zip(names, self._unused(names), strict=True) if old != new}
+            self._found.append(tables.renamed(changed) if changed else tables)
+        else:
+            from goldframe.loading import batches, frames
+
+            (name,) = self._unused([FRAME_NAME])
+            document = frames.as_document(source, name)
+            self._take(name, [batches.load_document(document, self._projection, self._reading, self._spool)])
+
+    def tables(self) -> Tables:
+        if not self._found:
+            raise SourceError(str(self._broken[0]))
+        refuse_repeated_names(self._names())
+        loaded: list[Tables] = []
+        for is_checked, group in groupby(self._found, lambda each: isinstance(each, Tables)):
+            run: list[Any] = list(group)
+            if not is_checked:
+                from goldframe.loading.batches import checked_together
+
+                run = [checked_together(run)]
+            loaded += run
+        tables = Tables.union(loaded)
+        return replace(tables, findings=[*self._broken, *tables.findings], files=[*tables.files, *self._files])
+
+    def _names(self) -> Iterator[str]:
+        for each in self._found:
+            yield from (header.source for header in each.headers) if isinstance(each, Tables) else [each.name]
+
+    def _unused(self, names: list[str]) -> list[str]:
+        """Numbers the names that are taken. Frames have no names of their own, and two may be parts of one file."""
+        if set(taken := list(self._names())).isdisjoint(names):
+            return names
+        import polars as pl
+
+        return numbered(pl.Series([*taken, *names])).tail(len(names)).to_list()
+
+    def _add_path(self, source: StrPath) -> None:
+        location = os.fspath(source)
+        if is_snapshot(location):
+            if location not in self._files:
+                self._files[location] = None
+                self._found.append(open_snapshot(location, self._reading))
+            return
+        found = discovery.walk(source, skipping=rejects_of(self._reading), on_many=self._workers.start)
+        if not (new := sorted(file for file in found if discovery.located(source, file[0]) not in self._files)):
+            return
+        self._files.update(dict.fromkeys(discovery.located(source, name) for name, _, _ in new))
+        shared, remembered = _remembered.get() or ((), {})
+        if os.path.realpath(source) not in shared or Path(source).is_fifo():
+            self._read_files(source, new)
+            return
+        key = (source, tuple(new), repr(sorted((name, value) for name, value in self._reading.items() if value)))
+        if key not in remembered:
+            whole = _Loader(replace(EVERYTHING, checks=True), self._reading, self._workers)
+            whole._read_files(source, new)
+            remembered[key] = whole.tables()
+        self._found.append(remembered[key])
+
+    def _read_files(self, source: StrPath, found: list[discovery.File]) -> None:
+        from goldframe.loading import batches
+
+        if any(size > LARGE_FILE and path.endswith(".json") for path, size, _ in found):
+            self._workers.start()
+        load = partial(batches.load_batch, source, self._projection, self._reading)
+        size = min(len(found) // _BATCHES + 1, _FILES_PER_BATCH)
+        loads = []
+        with progress.track(f"Reading {as_given(source)}", len(found)) as advance:
+            for is_spooled, group in groupby(found, lambda file: len(found) == 1 or _is_large(file)):
+                paths = [path for path, _, _ in group]
+                if is_spooled:
+                    loads.append(load(paths, self._spool))
+                    advance(len(paths))
+                else:
+                    shares = [paths[start : start + size] for start in range(0, len(paths), size)]
+                    loads += self._workers.map(load, shares, lambda done: advance(len(done)))
+        self._take(as_given(source), loads)
+
+    def _take(self, name: str, loads: "list[Loaded]") -> None:
+        from goldframe.loading import batches
+
+        broken = [finding for loaded in loads for finding in loaded.broken]
+        assembled = batches.assembled(name, loads)
+        if not (assembled or broken):
+            raise discovery.nothing_in(name)
+        self._found += assembled
+        self._broken += broken
+
+
+def _is_large(file: discovery.File) -> bool:
+    path, size, _ = file
+    is_packed = compression.is_compressed(path) or path.endswith(".parquet")
+    return size * (_USUAL_EXPANSION if is_packed else 1) > _SPOOLED_BYTES
 
 
 def check_options(reading: Reading) -> None:
@@ -104,17 +206,17 @@ def check_options(reading: Reading) -> None:
 
 
 def rejects_of(reading: Reading) -> list[str]:
-    """The ``rejects`` file, which is no source even if it lies among them."""
+    """Returns the ``rejects`` file, which is no source even if it lies among them."""
     return listed(reading.get("rejects") or ())
 
 
 def refuse_repeated_names(names: Iterable[str]) -> None:
-    """Every join goes by ``source``, so two of one name would mix their rows."""
+    """Raises if two sources share a name. Every join goes by ``source``, so their rows would mix."""
     for name, count in Counter(names).items():
         if count > 1:
             raise SourceError(
-                f"Two of the sources are called {name}: a snapshot keeps the names of what it was made from. "
-                "Leave one of them out."
+                f"Two of the sources are called {name}: a snapshot or an outcome keeps the names of what it was made "
+                "from. Leave one of them out."
             )
 
 
@@ -128,58 +230,6 @@ def remembering(shared: Collection[str]) -> Iterator[None]:
         _remembered.reset(token)
 
 
-def find_files(source: str) -> list[str]:
-    """The files of a source, in a fixed order."""
-    return sorted(path for path, _, _ in discovery.walk(source))
-
-
-def _read_source(
-    source: str, found: list[discovery.File], projection: Projection, reading: Reading, workers: Workers
-) -> Tables | _Unchecked:
-    paths = [path for path, _, _ in found]
-    if any(size > LARGE_FILE and path.endswith(".json") for path, size, _ in found):
-        workers.start()
-    shared, remembered = _remembered.get() or ((), {})
-    if os.path.realpath(source) not in shared or Path(source).is_fifo():
-        return _read_files(source, paths, projection, reading, workers)
-    key = (source, tuple(found), repr(sorted((name, value) for name, value in reading.items() if value)))
-    if key not in remembered:
-        remembered[key] = _checked([_read_files(source, paths, replace(EVERYTHING, checks=True), reading, workers)])
-    return remembered[key]
-
-
-def read_files(source: str, paths: Sequence[str], projection: Projection, reading: Reading) -> Tables:
-    """Reads the files of one source. Where there are several, one that cannot be read becomes a finding."""
-    with Workers() as workers:
-        if len(paths) >= MANY_FILES:
-            workers.start()
-        return _checked([_read_files(source, list(paths), projection, reading, workers)])
-
-
-def _read_files(
-    source: str, paths: list[str], projection: Projection, reading: Reading, workers: Workers
-) -> _Unchecked:
-    from goldframe.loading import batches
-
-    size = min(len(paths) // _BATCHES + 1, _FILES_PER_BATCH)
-    shares = [paths[start : start + size] for start in range(0, len(paths), size)]
-    with progress.track(f"Reading {source}", len(paths)) as advance:
-        loads = workers.map(
-            partial(batches.load_batch, source, projection, reading), shares, lambda done: advance(len(done))
-        )
-    broken = [finding for loaded in loads for finding in loaded.broken]
-    assembled = batches.assembled(source, loads)
-    if not (assembled or broken):
-        raise discovery.nothing_in(source)
-    return _Unchecked([frames for frames, _ in assembled], [*broken, *chain.from_iterable(own for _, own in assembled)])
-
-
-def _checked(run: list[_Unchecked]) -> Tables:
-    from goldframe.formats.assemble import checked
-
-    frames = [frames for each in run for frames in each.frames]
-    findings = [finding for each in run for finding in each.findings]
-    if not frames:
-        raise SourceError(str(findings[0]))
-    refuse_repeated_names(each["sources"]["source"].item() for each in frames)
-    return Tables.of(checked(frames), findings)
+def find_files(source: StrPath) -> list[str]:
+    """Returns the files of a source, in a fixed order, as paths that can be opened."""
+    return sorted(discovery.located(source, name) for name, _, _ in discovery.walk(source))

@@ -1,7 +1,9 @@
-"""The hash of an input. Snapshots store it, so the algorithm in docs/tables.md must never change."""
+"""What identifies a case: the hash of its input, and the numbering of repeated ids.
+
+Snapshots store the hash, so the algorithm in docs/tables.md must never change.
+"""
 
 import unicodedata
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -14,37 +16,90 @@ if TYPE_CHECKING:
 
 # Tools disagree on what to call a lone piece of text, and it is the same case under each name.
 LONE_TEXT_KEYS = ("prompt", "input", "query", "question")
-# Compact JSON of a text without escapes is canonical already, which spares most rows a parse.
-_WRAPPER = rf'^\{{"(?:{"|".join(LONE_TEXT_KEYS)})":'
-_PLAIN_TEXT = rf'{_WRAPPER}"[^"\\]*"\}}$|^"[^"\\]*"$'
+# A JSON string with only these escapes is spelt canonically already, which spares most rows a parse.
+_STRING = r'"(?:[^"\\]|\\["\\bfnrt])*"'
+_WRAPPED_STRING = rf'^\{{"(?:{"|".join(LONE_TEXT_KEYS)})":{_STRING}\}}$'
+# Text that lies wholly below the combining marks is in NFC.
+_MAY_COMPOSE = r"[^\x00-\x{2ff}]"
 
 _decoder = msgspec.json.Decoder(float_hook=lambda digits: _number(float(digits)))
 _encoder = msgspec.json.Encoder(order="sorted")
 
 
 def input_hash(value: Any) -> str:
-    """Sixteen hex digits."""
-    return xxhash.xxh3_64_hexdigest(_canonical_input(jsontext.text(value)))
+    """Returns the hash of an input, as sixteen hex digits."""
+    return xxhash.xxh3_64_hexdigest(_encoder.encode(_unwrapped(_parsed(jsontext.text(value)))))
 
 
 def input_hashes(inputs: "pl.Series") -> "pl.Series":
-    """The ``input_hash`` of each JSON text."""
+    """Returns the ``input_hash`` of each JSON text."""
     import polars as pl
 
-    text = pl.first().fill_null("null")
-    bare = text.str.strip_suffix("}")
-    for key in LONE_TEXT_KEYS:
-        bare = bare.str.strip_prefix(f'{{"{key}":')
-    found = inputs.to_frame().select(text=text, bare=bare, is_other=~text.str.contains(_PLAIN_TEXT))
-    texts, others = found["text"], found["is_other"].arg_true()
-    encoded = list(map(str.encode, map(partial(unicodedata.normalize, "NFC"), found["bare"].to_list())))
-    for index, text in zip(others.to_list(), texts.gather(others).to_list(), strict=True):
-        encoded[index] = _canonical_input(text)
-    return pl.Series("input_hash", list(map(xxhash.xxh3_64_hexdigest, encoded)), pl.String)
+    if inputs.is_empty():
+        return pl.Series("input_hash", dtype=pl.String)
+    digits = xxh3(canonical_inputs(inputs)).to_numpy().astype(">u8").tobytes().hex("\n", 8)
+    return pl.read_lines(digits.encode(), name="input_hash").to_series().rechunk()
+
+
+def xxh3(texts: "pl.Series") -> "pl.Series":
+    """Returns the 64-bit XXH3 of each text. Unlike Polars' own hash, it is the same in every release."""
+    import polars_hash
+
+    return texts.to_frame("text").select(polars_hash.col("text").nchash.xxh3_64()).to_series()
+
+
+def canonical_inputs(inputs: "pl.Series") -> "pl.Series":
+    """Returns the text that is hashed for each input. Only structured or unusually spelt inputs are parsed."""
+    import polars as pl
+
+    texts = inputs.fill_null("null")
+    if len(wrapped := texts.str.contains(_WRAPPED_STRING).arg_true()):
+        bare = texts.gather(wrapped).str.splitn(":", 2).struct[1].str.strip_suffix("}")
+        texts = texts.clone().scatter(wrapped, bare)
+    unusual = texts.str.contains(_MAY_COMPOSE).arg_true()
+    needs_composing = texts.str.contains(r"\u", literal=True)
+    if len(unusual):
+        some = texts.gather(unusual)
+        needs_composing.scatter(unusual.filter(some.str.normalize("NFC") != some), True)
+    others = (needs_composing | ~texts.str.contains(f"^{_STRING}$")).arg_true()
+    if not len(others):
+        return texts
+    values = _decoder.decode(b"[%b]" % texts.gather(others).str.join(",").cast(pl.Binary).item())
+    for index in needs_composing.gather(others).arg_true():
+        values[index] = _composed(values[index])
+    return texts.clone().scatter(others, pl.read_lines(_encoder.encode_lines(map(_unwrapped, values))).to_series())
+
+
+def numbered(ids: "pl.Series") -> "pl.Series":
+    """Makes ids distinct: the second ``a`` becomes ``a#2``, or the next number that no other id has. Nulls stay."""
+    import polars as pl
+
+    given = pl.col("id")
+    frame = ids.to_frame("id").with_row_index("row").filter(given.is_not_null() & ~given.is_first_distinct())
+    if frame.is_empty():
+        return ids
+    frame = frame.with_columns(number=pl.int_range(2, pl.len() + 2).over("id"))
+    renamed = frame.select(pl.format("{}#{}", "id", "number")).to_series()
+    taken = ids.filter(ids.str.contains("#", literal=True))
+    if renamed.is_in(taken.implode()).any():
+        renamed = pl.Series(_numbered_around(frame["id"].to_list(), set(taken)))
+    return ids.clone().scatter(frame["row"], renamed)
+
+
+def _numbered_around(repeats: list[str], taken: set[str]) -> list[str]:
+    last: dict[str, int] = {}
+    renamed = []
+    for name in repeats:
+        number = last.get(name, 1) + 1
+        while f"{name}#{number}" in taken:
+            number += 1
+        last[name] = number
+        renamed.append(f"{name}#{number}")
+    return renamed
 
 
 def lone_text(value: Any) -> str | None:
-    """The text of an input that is nothing else, bare or under one of its usual names."""
+    """Returns the text of an input that is nothing else, bare or under one of its usual names."""
     if type(value) is dict and len(value) == 1:
         ((key, value),) = value.items()
         if key not in LONE_TEXT_KEYS:
@@ -53,14 +108,13 @@ def lone_text(value: Any) -> str | None:
 
 
 def canonical(text: str) -> bytes:
-    """One spelling of a JSON text: keys sorted, text in NFC, and 1.0 as 1."""
+    """Returns the one spelling of a JSON text: keys sorted, text in NFC, and 1.0 as 1."""
     return _encoder.encode(_parsed(text))
 
 
-def _canonical_input(text: str) -> bytes:
-    value = _parsed(text)
+def _unwrapped(value: Any) -> Any:
     lone = lone_text(value)
-    return _encoder.encode(value if lone is None else lone)
+    return value if lone is None else lone
 
 
 def _parsed(text: str) -> Any:

@@ -1,17 +1,21 @@
 """What an operation will use of a source, so that a reader can skip the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Projection:
-    """A hint: a reader may always give more.
+    """The tables and columns that an operation needs. It is a hint: a reader may always give more.
 
-    ``parts`` names tables (``"scores"``) or columns (``"cases.text"``); None is everything. Columns left out may
-    be null. Without ``cases.case_id`` the ids are mere positions, and ``input_hash`` means nothing.
-    ``models`` names the models whose results are used, and ``winner`` asks for those of a report's best model.
-    ``checks`` asks for the findings that only ``validate`` shows. ``given_record`` names the parts that are enough
-    from a reader that fills ``cases.record``.
+    Attributes:
+        parts: Tables (``"scores"``) or columns (``"cases.text"``); None is everything. Columns left out may be null.
+            Without ``cases.case_id`` the ids are mere positions, and ``input_hash`` means nothing.
+        models: The models whose results are used.
+        winner: Asks for the results of a report's best model.
+        checks: Asks for the findings that only ``validate`` shows.
+        given_record: The parts that are enough from a reader that fills ``cases.record``.
+        first: Only this many first cases need their columns. The others are still read, checked and counted.
+        rows_only: Results and scores are used whatever their case and attempt, so repeats need not be merged.
     """
 
     parts: frozenset[str] | None = None
@@ -19,12 +23,19 @@ class Projection:
     winner: bool = False
     checks: bool = False
     given_record: frozenset[str] | None = None
+    first: int | None = None
+    rows_only: bool = False
 
     @classmethod
     def of(cls, *parts: str, models: tuple[str, ...] | None = None, winner: bool = False) -> "Projection":
         return cls(frozenset(parts), models, winner)
 
+    def plus(self, *parts: str) -> "Projection":
+        """Returns a projection that also asks for ``parts``."""
+        return self if self.parts is None else replace(self, parts=self.parts.union(parts))
+
     def wants(self, table: str, column: str | None = None) -> bool:
+        """Whether a column is needed or, without one, any column of the table."""
         if self.parts is None or table in self.parts:
             return True
         if column is None:

@@ -1,17 +1,20 @@
 """The five tables of one or more sources."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+import goldframe
 from goldframe.errors import SourceError
 from goldframe.io import jsontext
+from goldframe.io.paths import StrPath
 from goldframe.model.case import Case
 from goldframe.model.findings import Finding
-from goldframe.sql.database import JSON_COLUMNS, Database, Parts, Stored
+from goldframe.sql.database import JSON_COLUMNS, Database
 from goldframe.sql.files import sql_beside
+from goldframe.sql.parts import Parts, Spilled, Stored, read_part
 from goldframe.sql.selection import select_cases
 
 if TYPE_CHECKING:
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 _sql = sql_beside(__file__)
 
 NAMES = tuple(JSON_COLUMNS)
+CASE_KEY = ["source", "case_id"]
 
 
 @dataclass(frozen=True)
@@ -47,48 +51,92 @@ class Header:
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """Five Polars frames, and SQL over them. The rows of a snapshot stay on disk until they are asked for."""
+    """Five Polars frames (``sources``, ``cases``, ``expected``, ``results`` and ``scores``), and SQL over them.
+
+    The rows of a snapshot or of a large file stay on disk until they are asked for. ``sql``, ``where``, ``batches``
+    and ``write`` work on them there.
+
+    Attributes:
+        headers: The rows of ``sources``.
+        findings: The faults that were found while reading.
+        read_as: For each table file, a line that says which columns became which fields.
+        files: The paths of the files that were read.
+        is_batched: Whether each part of ``cases`` has all its other rows in the parts of the same number.
+    """
 
     parts: Parts = field(repr=False)
     headers: Sequence[Header]
     findings: Sequence[Finding] = ()
+    read_as: Sequence[str] = ()
+    files: Sequence[str] = field(default=(), repr=False)
+    is_batched: bool = field(default=False, repr=False)
 
     @classmethod
-    def of(cls, frames: "dict[str, pl.DataFrame]", findings: Sequence[Finding] = ()) -> "Tables":
-        return cls({name: [frames[name]] for name in NAMES}, headers(frames["sources"].iter_rows(named=True)), findings)
+    def of(cls, frames: "Mapping[str, pl.DataFrame]", findings: Sequence[Finding] = ()) -> "Tables":
+        """Makes tables of five frames that follow the schemas."""
+        parts = {name: [frames[name]] for name in NAMES}
+        return cls(parts, headers(frames["sources"].iter_rows(named=True)), findings, is_batched=True)
 
     @classmethod
     def union(cls, many: Sequence["Tables"]) -> "Tables":
+        """Puts together tables whose sources have different names."""
         return cls(
             {name: [part for tables in many for part in tables.parts[name]] for name in NAMES},
             [header for tables in many for header in tables.headers],
             [finding for tables in many for finding in tables.findings],
+            [line for tables in many for line in tables.read_as],
+            [path for tables in many for path in tables.files],
+            all(tables.is_batched for tables in many),
         )
+
+    @property
+    def tables(self) -> "Tables":
+        """These same tables, so that they can stand wherever an outcome can."""
+        return self
 
     @cached_property
     def sources(self) -> "pl.DataFrame":
+        """One row per dataset, report, or folder of cases or traces."""
         return self.frame("sources")
 
     @cached_property
     def cases(self) -> "pl.DataFrame":
+        """One row per case."""
         return self.frame("cases")
 
     @cached_property
     def expected(self) -> "pl.DataFrame":
+        """One row per case and dimension with an expected score."""
         return self.frame("expected")
 
     @cached_property
     def results(self) -> "pl.DataFrame":
+        """One row per case, model and attempt."""
         return self.frame("results")
 
     @cached_property
     def scores(self) -> "pl.DataFrame":
+        """One row per result and dimension."""
         return self.frame("scores")
 
-    def frame(self, name: str) -> "pl.DataFrame":
+    def frame(self, name: str, columns: Sequence[str] | None = None) -> "pl.DataFrame":
+        """Returns a table, or some of its columns, as one frame."""
         import polars as pl
 
-        return pl.concat(part.read() if isinstance(part, Stored) else part for part in self.parts[name])
+        return pl.concat(self.column_batches(name, columns))
+
+    def column_batches(self, name: str, columns: Sequence[str] | None = None) -> Iterator["pl.DataFrame"]:
+        """Yields a table, or some of its columns, a batch of rows at a time."""
+        return (read_part(part, columns) for part in self.parts[name])
+
+    def batches(self) -> Iterator["Tables"]:
+        """Yields the cases in order, a batch at a time, each batch with its rows of the other tables."""
+        if not self.is_batched:
+            yield self
+            return
+        for batch in zip(*(self.parts[name] for name in NAMES[1:]), strict=True):
+            parts = {name: [part] for name, part in zip(NAMES[1:], batch, strict=True)}
+            yield replace(self, parts={**self.parts, **parts})
 
     @property
     def header(self) -> Header:
@@ -108,28 +156,50 @@ class Tables:
 
     @property
     def type(self) -> str:
+        """The sources' types, or their formats where they have none."""
         return ", ".join(dict.fromkeys(header.type or header.format for header in self.headers))
 
     def holding(self, *kinds: str) -> "Tables":
-        """Only the sources that hold one of ``kinds``, if there are any: a snapshot may have a set and its report."""
+        """Keeps the sources that hold one of ``kinds``, if there are any: a snapshot may have a set and its report."""
         kept = [header for header in self.headers if header.holds in kinds]
         if len(kept) in (0, len(self.headers)):
             return self
         import polars as pl
 
         is_kept = pl.col("source").is_in([header.source for header in kept])
-        return Tables({name: [self.frame(name).filter(is_kept)] for name in NAMES}, kept, self.findings)
+        parts = {name: [frame.filter(is_kept) for frame in self.column_batches(name)] for name in NAMES}
+        return replace(self, parts=parts, headers=kept)
+
+    def renamed(self, names: Mapping[str, str]) -> "Tables":
+        """Gives some of the sources other names."""
+        import polars as pl
+
+        source = pl.col("source").replace(dict(names))
+        parts = {name: [frame.with_columns(source) for frame in self.column_batches(name)] for name in NAMES}
+        renamed = [replace(header, source=names.get(header.source, header.source)) for header in self.headers]
+        return replace(self, parts=parts, headers=renamed)
 
     def count(self) -> int:
-        """The number of cases."""
-        stored = [part for part in self.parts["cases"] if isinstance(part, Stored)]
-        if not stored:
-            return self.cases.height
+        """Returns the number of cases."""
+        heights = [part.height for part in self.parts["cases"] if not isinstance(part, Stored)]
+        if len(heights) == len(self.parts["cases"]):
+            return sum(heights)
         with Database(self.parts) as database:
             return int(database.connection.table("cases").shape[0])
 
     def sql(self, query: str, **parameters: Any) -> "pl.DataFrame":
-        """Runs DuckDB SQL. ``$name`` in the query stands for the keyword argument of that name."""
+        """Runs DuckDB SQL over the five tables.
+
+        Args:
+            query: The SQL, in which ``$name`` stands for the keyword argument of that name.
+            **parameters: The values of the query's parameters.
+
+        Returns:
+            The rows of the last statement, as a Polars frame.
+
+        Raises:
+            QueryError: DuckDB refused the query.
+        """
         import polars as pl
 
         with Database(self.parts) as database, database.explaining(query):
@@ -137,7 +207,17 @@ class Tables:
             return pl.DataFrame() if relation is None else pl.DataFrame(relation)
 
     def where(self, condition: str | None, *, order_by: str | None = None, limit: int | None = None) -> "Tables":
-        """The cases that meet a SQL condition, with their rows of the other tables."""
+        """Keeps the cases that meet a condition, with their rows of the other tables.
+
+        Args:
+            condition: DuckDB SQL over the columns of ``cases`` and ``results``, and a column for each dimension, such
+                as ``"'billing' in tags and overall < 3"``. A case is kept if any of its results meets it.
+            order_by: A SQL ordering that decides which cases ``limit`` keeps. They stay in their own order.
+            limit: The most cases to keep.
+
+        Raises:
+            QueryError: DuckDB refused the condition.
+        """
         if condition is None and limit is None:
             return self
         import polars as pl
@@ -147,18 +227,76 @@ class Tables:
             return self.keep(pl.DataFrame(database.connection.table("selected")))
 
     def keep(self, keys: "pl.DataFrame") -> "Tables":
-        """The cases whose ``source`` and ``case_id`` are in ``keys``, in their own order."""
-        on = ["source", "case_id"]
-        kept = {name: [self.frame(name).join(keys, on, how="semi", maintain_order="left")] for name in NAMES[1:]}
-        return Tables({**self.parts, **kept}, self.headers, self.findings)
+        """Keeps the cases whose ``source`` and ``case_id`` are in ``keys``, in their own order."""
+        import polars as pl
+
+        return self.filter(pl.concat([_among(batch, keys) for batch in self.column_batches("cases", CASE_KEY)]))
+
+    def filter(self, mask: "pl.Series") -> "Tables":
+        """Keeps the cases for which ``mask``, which has a Boolean for each row of ``cases``, is true."""
+        import polars as pl
+
+        cases, start = [], 0
+        for part in map(_in_reach, self.parts["cases"]):
+            cases.append(part.filter(mask.slice(start, part.height)))
+            start += part.height
+        parts = {**self.parts, "cases": cases}
+        keys = None if self.is_batched else pl.concat(read_part(part, CASE_KEY) for part in cases)
+        for name in NAMES[2:]:
+            kept = []
+            for number, part in enumerate(map(_in_reach, self.parts[name])):
+                if part.height:
+                    owners = read_part(cases[number], CASE_KEY) if keys is None else keys
+                    part = part.filter(_among(read_part(part, CASE_KEY), owners))
+                kept.append(part)
+            parts[name] = kept
+        return replace(self, parts=parts)
 
     def whole_cases(self, limit: int | None = None) -> list[Case]:
-        """Every case, or the first few, with its values decoded, its expected scores and its first output."""
-        with Database(self.parts) as database:
-            return decoded_cases(database.run(_sql("whole_cases"), limit=limit).fetchall())
+        """Returns every case, or the first few, with its values decoded, its expected scores and its first output."""
+        found: list[Case] = []
+        for batch in self.batches():
+            left = None if limit is None else limit - len(found)
+            if left == 0:
+                break
+            with Database(batch.parts) as database:
+                found += decoded_cases(database.run(_sql("whole_cases"), limit=left).fetchall())
+        return found
+
+    def write(
+        self, path: StrPath, *, to: str | None = None, allow_loss: bool = False, raw: bool = False, force: bool = False
+    ) -> None:
+        """Writes the cases to a file, as ``goldframe.convert`` does.
+
+        Args:
+            path: The file to write. Its extension names the format, unless ``to`` does.
+            to: A format that ``goldframe formats`` lists.
+            allow_loss: Write even if the format cannot hold everything.
+            raw: Do not escape CSV cells that a spreadsheet would run as formulas.
+            force: Replace a file that was edited, or that goldframe did not write.
+
+        Raises:
+            OutputError: The format would lose something, or the file may not be replaced.
+        """
+        # Writers lie in a layer above this one, so they are reached through the public interface.
+        goldframe.convert(self, path, to=to, allow_loss=allow_loss, raw=raw, force=force)
+
+
+def _in_reach(part: "pl.DataFrame | Spilled | Stored") -> "pl.DataFrame | Spilled":
+    return part.read() if isinstance(part, Stored) else part
+
+
+def _among(rows: "pl.DataFrame", keys: "pl.DataFrame") -> "pl.Series":
+    """Whether the case of each row is one of ``keys``."""
+    import polars as pl
+
+    found = rows.with_row_index().join(keys, CASE_KEY, how="semi")["index"]
+    return pl.repeat(False, rows.height, eager=True).scatter(found, True)
 
 
 def headers(rows: Iterable[dict[str, Any]]) -> list[Header]:
+    """Decodes rows of ``sources``."""
+
     def decoded(row: dict[str, Any]) -> dict[str, Any]:
         return {key: row[key] and jsontext.decode(row[key], row["source"]) for key in JSON_COLUMNS["sources"]}
 
@@ -166,6 +304,6 @@ def headers(rows: Iterable[dict[str, Any]]) -> list[Header]:
 
 
 def decoded_cases(rows: Iterable[Sequence[bytes]]) -> list[Case]:
-    """Cases from the rows of a query that selects ``case_json``."""
+    """Decodes the rows of a query that selects ``case_json``."""
     cases: list[Case] = jsontext.decode(b"[%b]" % b",".join(chain.from_iterable(rows)), "A case", list[Case])
     return cases

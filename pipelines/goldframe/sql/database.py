@@ -3,19 +3,20 @@
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-
-import duckdb
 
 from goldframe.errors import QueryError
 from goldframe.io import dependencies, jsontext
 from goldframe.sql.files import shared_sql
+from goldframe.sql.parts import Parts, Spilled
+from goldframe.sql.parts import Stored as Stored
 
 if TYPE_CHECKING:
+    import duckdb
     import polars as pl
 
 JSON_COLUMNS = {
@@ -34,33 +35,6 @@ _REACHES_OUT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Stored:
-    """Rows that stay in Parquet files until a query reads them.
-
-    ``filesystem`` is a PyArrow file system, for files that are not local. ``keep`` lives as long as this does.
-    """
-
-    paths: tuple[str, ...]
-    filesystem: Any = None
-    keep: object = field(default=None, compare=False)
-
-    def dataset(self) -> Any:
-        import pyarrow.dataset
-
-        return pyarrow.dataset.dataset(list(self.paths), format="parquet", filesystem=self.filesystem)
-
-    def read(self) -> "pl.DataFrame":
-        import polars as pl
-
-        if self.filesystem is None:
-            return pl.read_parquet(list(self.paths), glob=False)
-        return pl.DataFrame(self.dataset().to_table())
-
-
-Parts = Mapping[str, Sequence["pl.DataFrame | Stored"]]
-
-
 class _Stream:
     """Hands a frame over through Arrow's C interface. Given the frame itself, DuckDB would import PyArrow."""
 
@@ -69,6 +43,20 @@ class _Stream:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._frame.__arrow_c_stream__()
+
+
+class _SpilledStream:
+    """Hands over parts that are on disk, reading each only when a scan reaches it."""
+
+    def __init__(self, parts: Sequence[Spilled]) -> None:
+        self._parts = parts
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        import pyarrow as pa
+
+        schema = pa.table(_Stream(self._parts[0].schema.to_frame())).schema
+        batches = (batch for part in self._parts for batch in pa.table(_Stream(part.read())).to_batches())
+        return pa.RecordBatchReader.from_batches(schema, batches).__arrow_c_stream__()
 
 
 def identifier(name: str) -> str:
@@ -84,6 +72,8 @@ class Database:
     """``Database(parts)`` has the view ``cases`` and the rest; ``Database(golden=parts)`` has ``golden.cases``."""
 
     def __init__(self, main: Parts | None = None, **schemas: Parts) -> None:
+        import duckdb
+
         spill = Path(tempfile.gettempdir(), f"goldframe-{uuid.uuid4().hex}")
         settings = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
         self.connection = duckdb.connect(config={**settings, "temp_directory": str(spill)})
@@ -103,7 +93,7 @@ class Database:
     def attach(self, schema: str, parts: Parts) -> None:
         self.connection.execute(f"create schema if not exists {schema}")
         for table, json_columns in JSON_COLUMNS.items():
-            scans = [self.scan(f"_{schema}_{table}_{n}", part) for n, part in enumerate(parts[table])]
+            scans = list(self._scans(f"_{schema}_{table}", parts[table]))
             casts = ", ".join(f"{column}::json as {column}" for column in json_columns)
             union = " union all by name ".join(f"from {scan}" for scan in scans)
             self.connection.execute(
@@ -113,7 +103,7 @@ class Database:
     def register(self, name: str, frame: "pl.DataFrame") -> None:
         self.connection.register(name, _Stream(frame))
 
-    def run(self, script: str, **values: Any) -> duckdb.DuckDBPyConnection:
+    def run(self, script: str, **values: Any) -> "duckdb.DuckDBPyConnection":
         """Runs the statements of a ``.sql`` file, and gives the cursor of the last."""
         for statement in self.connection.extract_statements(script):
             self.connection.execute(statement, {key: values[key] for key in statement.named_parameters})
@@ -143,6 +133,8 @@ class Database:
     @contextmanager
     def explaining(self, query: str, *views: str) -> Iterator[None]:
         """Turns DuckDB's complaint about the user's SQL into an error that lists the columns on offer."""
+        import duckdb
+
         if _REACHES_OUT.search(query):
             dependencies.unrepeatable()
         try:
@@ -154,6 +146,21 @@ class Database:
                 for view in views or named or JSON_COLUMNS
             )
             raise QueryError("\n".join([str(error).strip(), "", "Columns on offer:", *offer, _HINT])) from None
+
+    def _scans(self, prefix: str, parts: "Sequence[pl.DataFrame | Spilled | Stored]") -> Iterator[str]:
+        """Neighbouring parts of one kind share a scan, since each scan costs time to plan and memory to run."""
+        for number, (kind, group) in enumerate(groupby(parts, type)):
+            name = f"{prefix}_{number}"
+            run: list[Any] = list(group)
+            if kind is Stored:
+                yield from (self.scan(f"{name}_{index}", part) for index, part in enumerate(run))
+            elif kind is Spilled:
+                self.connection.register(name, _SpilledStream(run))
+                yield name
+            else:
+                import polars as pl
+
+                yield self.scan(name, pl.concat(run))
 
     def scan(self, name: str, part: "pl.DataFrame | Stored") -> str:
         if not isinstance(part, Stored):

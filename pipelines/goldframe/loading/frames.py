@@ -1,0 +1,75 @@
+"""Presents a frame or a list of dicts as a table file, so that the same code reads both."""
+
+import io
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from goldframe.errors import SourceError
+from goldframe.formats.document import Document
+from goldframe.model.options import Frame, LazyFrame
+
+
+def as_document(source: Any, name: str) -> Document:
+    """Returns typed columns as Parquet, and Python objects as JSON Lines, where nested values keep their own keys."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.DataFrame):
+        source = _from_pandas(source, name)
+    elif isinstance(source, LazyFrame) and not isinstance(source, Frame):
+        source = source.collect()
+    is_typed = isinstance(source, Frame)
+    document = Document(name, _parquet(source, name) if is_typed else _lines(source, name))
+    document.suffix, document.location = ".parquet" if is_typed else ".jsonl", ""
+    return document
+
+
+def _from_pandas(frame: Any, name: str) -> Any:
+    import pyarrow as pa
+
+    named = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    frame = (frame.reset_index(named) if named else frame).rename(columns=str)
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise SourceError(f"{name}: two columns are called '{repeated}'. Give each column its own name.")
+    if not any(dtype == "object" for dtype in frame.dtypes):
+        return pa.Table.from_pandas(frame, preserve_index=False)
+    missing = frame.isna().to_numpy()
+    return [
+        {key: value for (key, value), is_missing in zip(row.items(), gaps, strict=True) if not is_missing}
+        for row, gaps in zip(frame.to_dict("records"), missing, strict=True)
+    ]
+
+
+def _parquet(frame: Any, name: str) -> bytes:
+    import polars as pl
+
+    buffer = io.BytesIO()
+    try:
+        pl.DataFrame(frame).write_parquet(buffer, compression="uncompressed", statistics=False)
+    except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
+        raise SourceError(f"{name}: the frame cannot be read as a table: {error}") from None
+    return buffer.getvalue()
+
+
+def _lines(rows: Iterable[Any], name: str) -> bytes:
+    encoder = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number")
+    lines = bytearray()
+    for number, row in enumerate(rows, 1):
+        try:
+            encoder.encode_into(row, lines, -1)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise SourceError(f"{name}, line {number}: the row cannot be held as JSON: {error}.") from None
+        lines += b"\n"
+    return bytes(lines)
+
+
+def _plain(value: Any) -> Any:
+    """Converts what JSON lacks but has a plain equivalent: NumPy's values, pandas' times, paths and other mappings."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    for method in ("tolist", "isoformat", "__fspath__"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    raise TypeError(f"it has a value of type {type(value).__name__}")
