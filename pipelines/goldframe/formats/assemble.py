@@ -1,4 +1,4 @@
-"""Turns a reader's rows into the five tables, a batch at a time: gives the cases their ids, and checks the frames."""
+"""Turns a reader's rows into the five tables, a batch at a time: gives ids, redacts results, and checks the frames."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 import polars as pl
 
+from goldframe.errors import SourceError
 from goldframe.formats.base import Format
 from goldframe.formats.repeats import Repeats, find_repeats, keys_of, repeated_ids
 from goldframe.formats.repeats import repeated_id as repeated_id
@@ -13,8 +14,9 @@ from goldframe.formats.rows import Rows, dtypes, series
 from goldframe.io.compression import plain_name
 from goldframe.model.findings import Finding
 from goldframe.model.identity import input_hashes
+from goldframe.model.secrets import redact_frames
 from goldframe.model.tables import NAMES, Tables, headers
-from goldframe.schemas import MODELS
+from goldframe.model.validation import valid_rows
 from goldframe.sql.parts import Spilled, Spool, read_part
 
 Frames = dict[str, pl.DataFrame]
@@ -23,15 +25,21 @@ _OF_CASES = NAMES[2:]
 
 
 def assemble(source: str, format: Format, rows: Rows) -> Frames:
-    """Returns the checked frames of rows that make one batch."""
-    return checked([unchecked(source, format, rows)])
+    """Returns the checked frames of rows that make one batch. What is wrong with them is added to ``rows.findings``."""
+    frames, findings = checked([unchecked(source, format, rows)])
+    rows.findings += findings
+    return frames
 
 
-def checked(sources: Sequence[Frames]) -> Frames:
-    """Joins the frames of some sources and checks them. That costs as much for one row as for thousands."""
-    joined = {table: pl.concat(frames[table] for frames in sources) for table in MODELS}
-    # An empty table was made from its schema.
-    return {table: MODELS[table].validate(frame) if frame.height else frame for table, frame in joined.items()}
+def checked(sources: Sequence[Frames]) -> tuple[Frames, list[Finding]]:
+    """Joins the frames of some sources and checks them. That costs as much for one row as for thousands.
+
+    Returns the rows that keep the tables' rules, and a finding for each other row.
+    """
+    frames, findings = valid_rows({table: pl.concat(each[table] for each in sources) for table in sources[0]})
+    if "sources" in frames and frames["sources"].is_empty():
+        raise SourceError(str(findings[0]))
+    return frames, findings
 
 
 def unchecked(source: str, format: Format, rows: Rows) -> Frames:
@@ -69,6 +77,7 @@ class Assembly:
         self._models: dict[str, None] = {}
         self._changed = ["name"] if format.made_up_ids else []
         self._is_merged = False
+        self._redacted_values = 0
         self.count = 0
 
     def add(self, rows: Rows) -> None:
@@ -84,6 +93,7 @@ class Assembly:
             frames[table] = frame.with_columns(case_id=frames["cases"]["case_id"].gather(case_rows[table]))
         self._models |= dict.fromkeys(frames["results"]["model"].unique(maintain_order=True))
         frames = {table: self._in_order(table, frame) for table, frame in frames.items()}
+        frames = self._redacted(frames, rows)
         parts = {table: self._spool.keep(frame) if self._spool else frame for table, frame in frames.items()}
         self._batches.append(_HeldBatch(self.count, parts, case_rows))
         self._findings += rows.findings
@@ -94,7 +104,11 @@ class Assembly:
         assert self._spool
         parts: dict[str, list[pl.DataFrame | Spilled]] = {table: [] for table in NAMES}
         for number, frames in enumerate(self.frames(rows)):
-            frames = checked([frames])
+            # The case of a merged result may lie in an earlier batch, so the two are checked apart.
+            for group in (NAMES[:2], _OF_CASES) if self._is_merged else (NAMES,):
+                valid, findings = checked([{table: frames[table] for table in group}])
+                frames |= valid
+                rows.findings += findings
             parts["sources"] = [frames["sources"]]
             for table, part in self._batches[number].parts.items():
                 parts[table].append(self._spool.update(part, frames[table], self._changed))
@@ -120,7 +134,8 @@ class Assembly:
                 self._changed += ["position", "attempt"]
                 self._is_merged, merger = True, _Merger(repeats.owners, self._batches)
         del keys, self._keys[:]
-        header = self._header(rows)
+        header = self._redacted({"sources": self._header(rows)}, rows)["sources"]
+        rows.redacted += self._redacted_values
         for batch in self._batches:
             frames = self._with_final_ids(batch, repeats)
             yield {"sources": header, **(merger.merged(batch, frames) if merger else frames)}
@@ -132,6 +147,11 @@ class Assembly:
         elif len(unhashed := hashes.is_null().arg_true()):
             hashes = hashes.scatter(unhashed, input_hashes(cases["input"].gather(unhashed)))
         return cases.with_columns(hashes).with_columns(case_id=pl.coalesce(self._own_name(), "input_hash"))
+
+    def _redacted(self, frames: Frames, rows: Rows) -> Frames:
+        frames, count = redact_frames(frames, self._format.holds, rows.reading)
+        self._redacted_values += count
+        return frames
 
     def _own_name(self) -> pl.Expr:
         name, pattern = pl.col("name"), self._format.made_up_ids

@@ -42,7 +42,6 @@ _PEERS = (
     deepeval.FORMAT,
     inspect_samples.FORMAT,
 )
-_TABLES = (tables.PARQUET, tables.XLSX, tables.TSV, tables.CSV, tables.JSONL, tables.JSON, tables.YAML)
 
 # From the most particular to the most general: the first that recognises a file reads it.
 FORMATS: tuple[Format, ...] = (
@@ -61,7 +60,7 @@ FORMATS: tuple[Format, ...] = (
     output_cases.FORMAT,
     _EVALY,
     _EVALY_BENCH,
-    *_TABLES,
+    *tables.TABLES,
     text.FORMAT,
 )
 
@@ -78,16 +77,18 @@ def named(name: str) -> Format:
 
 
 def choose(document: Document, reading: Reading) -> Format:
-    """The format to read a document in, given ``--from`` and ``--map``."""
-    document.map = reading.get("map") or ()
+    """Returns the format to read a document in, given the user's options."""
+    document.reading = reading
     forced = named(name) if (name := reading.get("from_")) else None
-    if not document.map:
-        return forced or recognise(document)
-    mapped = parse_map(document.map)
-    format = forced or _mapped_format(document)
-    if format in _TABLES:
-        return replace(format, holds="results", repeats="attempts") if mapped.holds_results else format
-    if format in _PEERS or forced:
+    if document.map:
+        parse_map(document.map)  # A mistake in it is reported whatever the format.
+    format = forced or recognise(document, tables.TABLES if _is_table(document) else FORMATS)
+    if format in tables.TABLES:
+        return tables.fitted(format, document)
+    if reading.get("reshape") or reading.get("no_header"):
+        option = "--reshape" if reading.get("reshape") else "--no-header"
+        raise UsageError(f"{option} reads a file as a table, and --from {format.name} does not. Leave one of them out.")
+    if document.map and (format in _PEERS or forced):
         log.warning("--map was not applied to %s, which is read as %s.", document.name, format.name)
     return format
 
@@ -108,10 +109,11 @@ def recognise(document: Document, among: Sequence[Format] = FORMATS) -> Format:
     )
 
 
-def _mapped_format(document: Document) -> Format:
+def _is_table(document: Document) -> bool:
     """Bare rows with a mapped column are a table. Rows inside some tool's own object are still that tool's."""
-    is_table = not isinstance(document.head, dict) and tables.has_mapped_columns(document)
-    return recognise(document, _TABLES if is_table else FORMATS)
+    if document.reading.get("reshape") or document.reading.get("no_header"):
+        return True
+    return bool(document.map) and not isinstance(document.head, dict) and tables.is_users_table(document)
 
 
 def _refuse_ambiguity(document: Document, found: Format, among: Sequence[Format]) -> None:

@@ -102,6 +102,10 @@ class Rows:
         if len(waiting) >= _ADD_AT:
             self._add_waiting()
 
+    def take_later(self, add: Adder) -> list[Any]:
+        """Removes and returns the items that wait for ``add``."""
+        return self._waiting.pop(add, [])
+
     def _add_waiting(self) -> None:
         while self._waiting:
             add, items = self._waiting.popitem()

@@ -78,7 +78,8 @@ class Reader:
         if self._last_trace and self._last_trace.recognises(document):
             return self._last_trace
         is_named = document.name == self._name
-        if not is_named and _is_schema(document):
+        is_new_log = not document.data and document.suffix in (".jsonl", ".ndjson")
+        if not is_named and (is_new_log or _is_schema(document)):
             return None
         format = registry.choose(document, self.reading)
         if format.holds == "traces" and not self.reading.get("map"):
@@ -100,7 +101,7 @@ def _is_schema(document: Document) -> bool:
 
 
 def unreadable(error: SourceError) -> Finding:
-    return Finding("error", "unreadable", "", str(error), unreadable=True)
+    return Finding("error", "unreadable", "", error.message, unreadable=True)
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ class SmallSource:
 
 def checked_together(sources: Sequence[SmallSource]) -> Tables:
     findings = [finding for source in sources for finding in source.findings]
-    tables = Tables.of(checked([source.frames for source in sources]), findings)
+    frames, broken = checked([source.frames for source in sources])
+    tables = Tables.of(frames, [*findings, *broken])
     return replace(tables, read_as=[line for source in sources for line in source.read_as])
 
 

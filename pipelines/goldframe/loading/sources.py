@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from goldframe.errors import OutputError, SourceError, UsageError
+from goldframe.errors import SourceError, UsageError
 from goldframe.io import compression, files, jsontext, progress
 from goldframe.io.paths import StrPath, as_given
 from goldframe.io.text import counted
@@ -24,10 +24,11 @@ from goldframe.model.findings import Finding
 from goldframe.model.identity import numbered
 from goldframe.model.options import FRAME_NAME, Reading, Source, Sources, each_source, listed, tables_of
 from goldframe.model.projection import EVERYTHING, Projection
-from goldframe.model.tables import Tables
+from goldframe.model.tables import NAMES, Tables
 from goldframe.sql.parts import Spool
 
 if TYPE_CHECKING:
+    from goldframe.formats.document import Document
     from goldframe.loading.batches import Loaded, SmallSource
 
 log = logging.getLogger(__name__)
@@ -69,10 +70,8 @@ def read(sources: Sources, projection: Projection, reading: Reading) -> Tables:
 def set_aside(unreadable: Sequence[Finding], sources: Sources, reading: Reading) -> None:
     """Lists the records in the ``rejects`` file, or raises if there is none."""
     if rejects := reading.get("rejects"):
-        files.refuse_input(rejects, listed(sources))
-        if Path(rejects).is_file() and bytes(files.read_bytes(rejects)[:12]) not in (b"", b'{"severity":'):
-            raise OutputError(f"{rejects} already exists, and is no list of rejects. Give --rejects another file.")
-        files.write(rejects, jsontext.encode_lines(list(map(asdict, unreadable))))
+        lines = jsontext.encode_lines(list(map(asdict, unreadable)))
+        files.write_output(rejects, lines, inputs=listed(sources), kind="rejects")
         log.info("Set aside %s, listed in %s.", counted(len(unreadable), "unreadable record"), rejects)
     elif unreadable:
         more = f" {len(unreadable) - 1} more like it." if len(unreadable) > 1 else ""
@@ -88,6 +87,14 @@ def read_leniently(sources: Sources, projection: Projection, reading: Reading) -
         loader = _Loader(projection, reading, workers)
         for source in given:
             loader.add(source)
+    return loader.tables()
+
+
+def read_document(document: "Document", projection: Projection, reading: Reading) -> Tables:
+    """Reads a file's content that is in memory. What cannot be read is left in ``findings``."""
+    with Workers() as workers:
+        loader = _Loader(projection, reading, workers)
+        loader.add_document(document)
     return loader.tables()
 
 
@@ -107,17 +114,20 @@ class _Loader:
         elif tables := tables_of(source):
             names = [header.source for header in tables.headers]
             changed = {old: new for old, new in zip(names, self._unused(names), strict=True) if old != new}
-            self._found.append(tables.renamed(changed) if changed else tables)
+            self._found.append(_with_patterns_redacted(tables.renamed(changed) if changed else tables, self._reading))
         else:
-            from goldframe.loading import batches, frames
+            from goldframe.loading.frames import as_document
 
-            (name,) = self._unused([FRAME_NAME])
-            document = frames.as_document(source, name)
-            self._take(name, [batches.load_document(document, self._projection, self._reading, self._spool)])
+            self.add_document(as_document(source, *self._unused([FRAME_NAME])))
+
+    def add_document(self, document: "Document") -> None:
+        from goldframe.loading.batches import load_document
+
+        self._take(document.name, [load_document(document, self._projection, self._reading, self._spool)])
 
     def tables(self) -> Tables:
         if not self._found:
-            raise SourceError(str(self._broken[0]))
+            raise SourceError(str(self._redacted(self._broken)[0]))
         refuse_repeated_names(self._names())
         loaded: list[Tables] = []
         for is_checked, group in groupby(self._found, lambda each: isinstance(each, Tables)):
@@ -128,7 +138,15 @@ class _Loader:
                 run = [checked_together(run)]
             loaded += run
         tables = Tables.union(loaded)
-        return replace(tables, findings=[*self._broken, *tables.findings], files=[*tables.files, *self._files])
+        findings = self._redacted([*self._broken, *tables.findings])
+        return replace(tables, findings=findings, files=[*tables.files, *self._files])
+
+    def _redacted(self, findings: list[Finding]) -> list[Finding]:
+        if not findings:
+            return findings
+        from goldframe.model.secrets import redact_finding
+
+        return [redact_finding(finding, self._reading) for finding in findings]
 
     def _names(self) -> Iterator[str]:
         for each in self._found:
@@ -192,6 +210,17 @@ class _Loader:
             raise discovery.nothing_in(name)
         self._found += assembled
         self._broken += broken
+
+
+def _with_patterns_redacted(tables: Tables, reading: Reading) -> Tables:
+    """Applies ``redact`` to tables that were read before, when only the usual secrets were removed."""
+    if not reading.get("redact"):
+        return tables
+    from goldframe.model.secrets import redact_frames
+
+    holds = "cases" if all(header.holds == "cases" for header in tables.headers) else "results"
+    frames, _ = redact_frames({name: tables.frame(name) for name in NAMES}, holds, reading)
+    return replace(Tables.of(frames, tables.findings), read_as=tables.read_as, files=tables.files)
 
 
 def _is_large(file: discovery.File) -> bool:

@@ -1,17 +1,22 @@
 """The five tables of one or more sources."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
+
+from msgspec import UNSET
 
 import goldframe
 from goldframe.errors import SourceError
 from goldframe.io import jsontext
 from goldframe.io.paths import StrPath
+from goldframe.model.arguments import with_checked_arguments
 from goldframe.model.case import Case
+from goldframe.model.display import as_html
 from goldframe.model.findings import Finding
+from goldframe.model.outcome import Block, Grid, Line
 from goldframe.sql.database import JSON_COLUMNS, Database
 from goldframe.sql.files import sql_beside
 from goldframe.sql.parts import Parts, Spilled, Stored, read_part
@@ -24,6 +29,8 @@ _sql = sql_beside(__file__)
 
 NAMES = tuple(JSON_COLUMNS)
 CASE_KEY = ["source", "case_id"]
+_SHOWN_CASES = 10
+_SHOWN_FIELDS = ("case_id", "text", "ground_truth", "output", "tags", "metadata", "expected")
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ class Header:
         return None if self.scale_min is None or self.scale_max is None else (self.scale_min, self.scale_max)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tables:
     """Five Polars frames (``sources``, ``cases``, ``expected``, ``results`` and ``scores``), and SQL over them.
 
@@ -64,12 +71,12 @@ class Tables:
         is_batched: Whether each part of ``cases`` has all its other rows in the parts of the same number.
     """
 
-    parts: Parts = field(repr=False)
+    parts: Parts
     headers: Sequence[Header]
     findings: Sequence[Finding] = ()
     read_as: Sequence[str] = ()
-    files: Sequence[str] = field(default=(), repr=False)
-    is_batched: bool = field(default=False, repr=False)
+    files: Sequence[str] = ()
+    is_batched: bool = False
 
     @classmethod
     def of(cls, frames: "Mapping[str, pl.DataFrame]", findings: Sequence[Finding] = ()) -> "Tables":
@@ -181,11 +188,14 @@ class Tables:
 
     def count(self) -> int:
         """Returns the number of cases."""
-        heights = [part.height for part in self.parts["cases"] if not isinstance(part, Stored)]
-        if len(heights) == len(self.parts["cases"]):
+        return self._height("cases")
+
+    def _height(self, name: str) -> int:
+        heights = [part.height for part in self.parts[name] if not isinstance(part, Stored)]
+        if len(heights) == len(self.parts[name]):
             return sum(heights)
         with Database(self.parts) as database:
-            return int(database.connection.table("cases").shape[0])
+            return int(database.connection.table(name).shape[0])
 
     def sql(self, query: str, **parameters: Any) -> "pl.DataFrame":
         """Runs DuckDB SQL over the five tables.
@@ -206,6 +216,7 @@ class Tables:
             relation = database.connection.sql(query, params=parameters or None)
             return pl.DataFrame() if relation is None else pl.DataFrame(relation)
 
+    @with_checked_arguments
     def where(self, condition: str | None, *, order_by: str | None = None, limit: int | None = None) -> "Tables":
         """Keeps the cases that meet a condition, with their rows of the other tables.
 
@@ -263,6 +274,7 @@ class Tables:
                 found += decoded_cases(database.run(_sql("whole_cases"), limit=left).fetchall())
         return found
 
+    @with_checked_arguments
     def write(
         self, path: StrPath, *, to: str | None = None, allow_loss: bool = False, raw: bool = False, force: bool = False
     ) -> None:
@@ -280,6 +292,29 @@ class Tables:
         """
         # Writers lie in a layer above this one, so they are reached through the public interface.
         goldframe.convert(self, path, to=to, allow_loss=allow_loss, raw=raw, force=force)
+
+    def describe(self) -> Iterator[Block]:
+        """Yields what a notebook shows: the size of each table, how the sources were read, and the first cases."""
+        yield Line(f"{self.name}  |  {self.type}", "title")
+        yield Line(self._sizes())
+        yield from (Line(line, "dim") for line in self.read_as)
+        first = self.whole_cases(_SHOWN_CASES)
+        fields = {name: [getattr(case, name) for case in first] for name in _SHOWN_FIELDS}
+        if shown := {name: list(map(_cell, values)) for name, values in fields.items() if any(values)}:
+            yield Grid(list(shown), list(zip(*shown.values(), strict=True)))
+
+    def _sizes(self) -> str:
+        return ", ".join(f"{name}: {self._height(name):,}" for name in NAMES[1:])
+
+    def _repr_html_(self) -> str:
+        return as_html(self.describe())
+
+    def __repr__(self) -> str:
+        return f"<Tables of {self.name} ({self._sizes()})>"
+
+
+def _cell(value: Any) -> str:
+    return "" if value in (None, UNSET) else value if isinstance(value, str) else jsontext.text(value)
 
 
 def _in_reach(part: "pl.DataFrame | Spilled | Stored") -> "pl.DataFrame | Spilled":

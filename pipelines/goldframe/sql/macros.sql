@@ -26,3 +26,6 @@ create macro case_json(c, expected, output, position) as encode(concat(
     ',"ground_truth":' || c.ground_truth, ',"metadata":' || c.metadata, ',"extra":' || c.extra,
     ',"expected":' || expected, ',"output":' || output, '}'
 ));
+
+-- Whether redaction removed a secret from a value, so that it cannot be told from another that looks the same.
+create macro is_redacted(value) as coalesce(contains(value::varchar, '[REDACTED]'), false);
