@@ -34,7 +34,7 @@ def plain_name(name: str) -> str:
 
 
 def expanded(data: Buffer, name: str) -> Buffer:
-    """Returns the content of a file, decompressed if its name says so. Large content is mapped from a temporary file."""
+    """Returns the content of a file, decompressed if its name says so. Much is mapped from a temporary file."""
     if not is_compressed(name):
         return data
     limit = max(ALLOWED_BYTES, ALLOWED_FACTOR * len(data))
@@ -71,5 +71,5 @@ def _blocks(data: memoryview, name: str) -> Iterator[bytes]:
     except (zlib.error, zstandard.ZstdError):
         kind = "gzip" if is_gzip else "Zstandard"
         raise SourceError(
-            f"{name}: this is not {kind} data, or it is damaged. If it is plain text, rename it."
+            f"{name}: this is not {kind} data, or it is damaged. If it is plain, rename it."
         ) from None
