@@ -19,7 +19,7 @@ def test_a_persons_file_is_replaced_only_by_force_and_keeps_its_mode(kind):
     path.chmod(0o640)
     with pytest.raises(OutputError, match="--force"):
         files.write_output(path, b"new", kind=kind)
-    assert (path.read_text(), os.listdir()) == ("# goldframe notes\n", ["notes.md"])
+    assert (path.read_text(), [each.name for each in Path().iterdir()]) == ("# goldframe notes\n", ["notes.md"])
     files.write_output(path, b"new", kind=kind, force=True)
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o640)
 
@@ -83,7 +83,7 @@ def test_no_file_of_several_is_written_when_one_is_refused():
     with pytest.raises(OutputError), files.writing_outputs(["a", "b"]) as (first, second):  # noqa: PT012
         first.write_text("new")
         second.write_text("new")
-    assert os.listdir() == ["b"]
+    assert [each.name for each in Path().iterdir()] == ["b"]
 
 
 def test_sigterm_between_two_renames_waits_for_the_second():

@@ -53,13 +53,18 @@ def s3() -> Any:
     return _s3(tuple(sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))))
 
 
+def s3_endpoint() -> str | None:
+    """The address of an S3 server other than Amazon's, if the AWS variables name one."""
+    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+
+
 @cache
 def _s3(variables: tuple[tuple[str, str], ...]) -> Any:
     from pyarrow.fs import S3FileSystem
 
     given = dict(variables)
     return S3FileSystem(
-        endpoint_override=given.get("AWS_ENDPOINT_URL_S3") or given.get("AWS_ENDPOINT_URL"),
+        endpoint_override=s3_endpoint(),
         region=given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION"),
         allow_delayed_open=True,
     )
@@ -175,7 +180,7 @@ def content_hash(data: Buffer) -> str:
 
 
 def put(path: str, data: Buffer) -> None:
-    """Writes a file whole or not at all. It takes no lock, so several machines may write the same bytes at once."""
+    """Writes a file whole or not at all, keeping its mode. It takes no lock, so many machines may write at once."""
     with writing(path):
         if is_remote(path):
             with s3().open_output_stream(key(path), compression=None) as remote:
@@ -185,6 +190,8 @@ def put(path: str, data: Buffer) -> None:
         temporary.parent.mkdir(parents=True, exist_ok=True)
         try:
             with temporary.open("xb") as file:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(path, temporary)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())

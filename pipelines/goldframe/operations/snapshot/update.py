@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -30,8 +30,9 @@ from goldframe.schemas import MODELS
 from goldframe.sql.database import Database
 from goldframe.writing.snapshot import commit
 from goldframe.writing.snapshot.inventory import Inventory
-from goldframe.writing.snapshot.parts import Batch, Receipt, stage, stage_bytes, staged, write_batch
+from goldframe.writing.snapshot.parts import Batch, Receipt, write_batch
 from goldframe.writing.snapshot.settle import Draft, Settler
+from goldframe.writing.snapshot.staging import Staging
 
 # The files of each source; None for one that is itself a snapshot.
 Listings = Mapping[str, Iterable[discovery.File] | None]
@@ -41,33 +42,49 @@ def update(
     folder: str, listings: Listings, workers: Workers, reading: Reading, *, prune: bool, force: bool
 ) -> dict[str, Any]:
     """Gives the counts of the outcome."""
-    with commit.exclusively(folder), Database() as database:
-        run = _Run(folder, commit.previous(folder, force), list(listings), workers, reading, database)
+    with commit.claimed(folder) as claim, Database() as database:
+        with _explained(claim):
+            run = _Run(claim, commit.previous(folder, force), list(listings), workers, reading, database)
         try:
-            return run.complete(listings, prune)
+            with _explained(claim):
+                return run.complete(listings, prune)
         except GoldframeError:
             run.tidy()
             raise
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            raise OutputError(f"Cannot write {folder}: {error}") from None
+
+
+@contextmanager
+def _explained(claim: commit.Claim) -> Iterator[None]:
+    """A writer that was overtaken finds files missing, which is no damage."""
+    try:
+        yield
+    except (GoldframeError, OSError, duckdb.Error) as error:
+        if claim.is_overtaken():
+            raise commit.OvertakenError(claim.folder) from None
+        if isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException):
+            raise OutputError(f"Cannot write {claim.folder}: {error}") from None
+        raise
 
 
 class _Run:
     def __init__(
         self,
-        folder: str,
+        claim: commit.Claim,
         old: Manifest | None,
         names: list[str],
         workers: Workers,
         reading: Reading,
         database: Database,
     ) -> None:
-        self.folder, self.old, self.names, self.workers, self.reading = folder, old, names, workers, reading
+        self.claim, self.folder, self.old = claim, claim.folder, old
+        self.names, self.workers, self.reading = names, workers, reading
         self.redaction = redaction_of(reading)
-        options = digest(*(reading.get(name) or None for name in ("from_", "encoding", "map")), self.redaction)
+        given = (reading.get(name) or None for name in ("from_", "encoding", "map", "no_header", "reshape"))
+        options = digest(*given, self.redaction, __version__, redaction.RULES_VERSION)
         self.inventory = Inventory(database, options)
         # A finished batch is of use only to a run with the same start, sources and options.
-        self.staging = f"{folder}/{STAGING}/{digest(old, names, options, __version__)}"
+        key = digest(old, claim.version, names, options)
+        self.staging = Staging(f"{self.folder}/{STAGING}/{key}", key if claim.version else "")
         self.stored = set(old.listed()) if old else set()
         self.batches = 0
 
@@ -90,7 +107,10 @@ class _Run:
         for source in sources:  # A record that could not be read was not redacted either.
             source.findings = [(file, replace(finding, record=None)) for file, finding in source.findings]
         manifest, marks = self._manifest(sources)
-        commit.commit(self.folder, self.staging, self.old, manifest, marks)
+        is_same = not (counts["read"] or counts["replaced"]) and self.old and sources == self.old.sources
+        if self.staging.salt and self.old and is_same and not commit.strays(self.folder, self.old):
+            manifest = self.old  # The new one differs only by its salt.
+        commit.commit(self.claim, self.staging, self.old, manifest, marks)
         return {
             "rows": manifest.row_counts,
             "sources": len(sources),
@@ -107,7 +127,7 @@ class _Run:
         """After a failure, leaves the staged parts only where they are worth going on from."""
         with suppress(GoldframeError, OSError):
             if self.batches <= 1:
-                storage.remove_folder(self.staging)
+                storage.remove_folder(self.staging.folder)
                 is_bare = [name for name, _, _ in storage.entries(self.folder)] == [STAGING]
                 if (self.old or is_bare) and not storage.is_remote(self.folder):
                     Path(self.folder, STAGING).rmdir()
@@ -178,7 +198,7 @@ class _Run:
         return drafts
 
     def _locate(self, table: str, file: File) -> str:
-        return f"{self.folder}/{table}/{file.name}" if (table, file) in self.stored else staged(self.staging, file)
+        return f"{self.folder}/{table}/{file.name}" if (table, file) in self.stored else self.staging.path(file)
 
     def _copies(self, names: list[str], prune: bool) -> Iterator[Source]:
         """The sources that come from other snapshots, whose parts are taken as they are."""
@@ -191,7 +211,7 @@ class _Run:
             for source in manifest.sources:
                 source.origin, source.kind = name, "snapshot"
                 for table, file in {item for part in source.parts for item in part.files.items()} - self.stored:
-                    if stage_bytes(self.staging, storage.read(f"{name}/{table}/{file.name}"), file.rows) != file:
+                    if self.staging.add_bytes(storage.read(f"{name}/{table}/{file.name}"), file.rows) != file:
                         raise manifests.DamagedError(name, f"the content of {table}/{file.name} has changed.")
                 yield source
 
@@ -212,14 +232,14 @@ class _Run:
     def _manifest(self, sources: list[Source]) -> tuple[Manifest, File | None]:
         manifest = Manifest(redaction=self.redaction, sources=sources)
         headers = pl.DataFrame([source.header for source in sources], schema=dtypes("sources"))
-        manifest.files["sources"] = stage(self.staging, MODELS["sources"].validate(headers))
+        manifest.files["sources"] = self.staging.add(MODELS["sources"].validate(headers))
         rows: Counter[str] = Counter()
         for table, file in manifest.listed():
             rows[table] += file.rows
         manifest.row_counts = {table: rows[table] for table in TABLES}
         for table in TABLES:
             if not rows[table]:
-                manifest.files[table] = stage(self.staging, pl.DataFrame(schema=dtypes(table)))
+                manifest.files[table] = self.staging.add(pl.DataFrame(schema=dtypes(table)))
         manifest.files[INVENTORY], marks = self.inventory.stage(self.staging)
         return manifest, marks
 

@@ -8,17 +8,18 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from goldframe.errors import OutputError
-from goldframe.io import files, storage
+from goldframe.errors import GoldframeError, OutputError
+from goldframe.io import conditional, files, storage
 from goldframe.loading.snapshot import manifest as manifests
 from goldframe.loading.snapshot.manifest import INVENTORY, NAME, STAGING, TABLES, File, Manifest
 from goldframe.loading.snapshot.read import checked
 from goldframe.writing.snapshot.inventory import MARKS
-from goldframe.writing.snapshot.parts import staged
+from goldframe.writing.snapshot.staging import Staging
 
 _FOLDERS = (*TABLES, INVENTORY)
 _OUR_FILE = re.compile(r"[0-9a-f]{32}\.parquet")
@@ -26,11 +27,37 @@ _LEASES = ".goldframe-writers"
 _LEASE_SECONDS = 10.0
 
 
+@dataclass(frozen=True)
+class Claim:
+    """A writer's turn at a snapshot. On S3, ``version`` is the manifest's ETag when the turn began."""
+
+    folder: str
+    version: str | None = None
+
+    def is_overtaken(self) -> bool:
+        """Whether another writer has committed since."""
+        return storage.is_remote(self.folder) and conditional.version_of(f"{self.folder}/{NAME}") != self.version
+
+
+class OvertakenError(OutputError):
+    """A writer stalled past its lease, and another committed first."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__(
+            f"Another writer changed {folder} while this run was stalled, so this run lost the race and added nothing. "
+            "The snapshot is whole. Run the command again."
+        )
+
+
 @contextmanager
-def exclusively(folder: str) -> Iterator[None]:
+def claimed(folder: str) -> Iterator[Claim]:
     """Keeps other writers of the snapshot waiting."""
-    with _leased(folder) if storage.is_remote(folder) else files.locked(folder):
-        yield
+    if storage.is_remote(folder):
+        with _leased(folder):
+            yield Claim(folder, conditional.version_of(f"{folder}/{NAME}"))
+    else:
+        with files.locked(folder):
+            yield Claim(folder)
 
 
 def previous(folder: str, force: bool) -> Manifest | None:
@@ -55,30 +82,55 @@ def previous(folder: str, force: bool) -> Manifest | None:
     return manifest
 
 
-def commit(folder: str, staging: str, old: Manifest | None, manifest: Manifest, marks: File | None) -> None:
-    """Where the system can exchange two folders, even a reader that only globs sees the old files or the new.
+def commit(claim: Claim, staging: Staging, old: Manifest | None, manifest: Manifest, marks: File | None) -> None:
+    """Makes ``manifest`` the snapshot.
 
+    Where the system can exchange two folders, even a reader that only globs sees the old files or the new.
     Elsewhere the new files appear, then the manifest, and then the old files go.
     """
+    folder = claim.folder
     with storage.writing(folder), _twin_of(folder) as twin:
         is_exchanged = twin and manifest != old and _fill(twin, Path(folder))
-        _apply(str(twin) if is_exchanged else folder, staging, old, manifest, marks)
+        _apply(replace(claim, folder=str(twin)) if is_exchanged else claim, staging, old, manifest, marks)
         if twin and is_exchanged:
             _exchange(twin, Path(folder))
-        storage.remove_folder(f"{folder}/{STAGING}")
+        with suppress(OutputError):  # The run has succeeded, and the next one clears what is left.
+            storage.remove_folder(f"{folder}/{STAGING}")
 
 
-def _apply(folder: str, staging: str, old: Manifest | None, manifest: Manifest, marks: File | None) -> None:
+def strays(folder: str, manifest: Manifest) -> list[str]:
+    """The files in a snapshot's folders that look like its own, and that ``manifest`` does not list."""
     present = {(table, name) for table in _FOLDERS for name, _, _ in storage.entries(f"{folder}/{table}")}
-    listed = {(table, file.name): file for table, file in manifest.listed()}
-    kept = set(old.listed()) if old else set()
-    moves = [(file, f"{folder}/{table}/{name}") for (table, name), file in listed.items() if (table, file) not in kept]
-    moves += [(marks, f"{folder}/{MARKS}")] if marks else []
-    list(storage.concurrently(lambda move: storage.move(staged(staging, move[0]), move[1]), moves))
-    if manifest != old:
-        storage.put(f"{folder}/{NAME}", manifests.encode(manifest))
-    unlisted = [f"{folder}/{table}/{name}" for table, name in present - listed.keys() if _OUR_FILE.fullmatch(name)]
-    list(storage.concurrently(storage.remove, unlisted))
+    unlisted = present - {(table, file.name) for table, file in manifest.listed()}
+    return [f"{folder}/{table}/{name}" for table, name in unlisted if _OUR_FILE.fullmatch(name)]
+
+
+def _apply(claim: Claim, staging: Staging, old: Manifest | None, manifest: Manifest, marks: File | None) -> None:
+    folder, is_remote = claim.folder, storage.is_remote(claim.folder)
+    # A stalled writer may still commit the files that it has put in place, until a new manifest rules that out.
+    doomed = [] if is_remote and manifest == old else strays(folder, manifest)
+    added = set(manifest.listed()) - set(old.listed() if old else ())
+    moves = {f"{folder}/{table}/{file.name}": file for table, file in added}
+    moves |= {f"{folder}/{MARKS}": marks} if marks else {}
+    try:
+        list(storage.concurrently(lambda path: storage.move(staging.path(moves[path]), path), moves))
+        if manifest != old and not is_remote:
+            storage.put(f"{folder}/{NAME}", manifests.encode(manifest))
+        elif manifest != old and not conditional.put_if_unchanged(
+            f"{folder}/{NAME}", manifests.encode(manifest), claim.version
+        ):
+            raise OvertakenError(folder)
+    except OutputError:
+        _withdraw(claim, moves)
+        raise
+    list(storage.concurrently(storage.remove, doomed))
+
+
+def _withdraw(claim: Claim, paths: Collection[str]) -> None:
+    """Removes what an overtaken writer put in place, which a program that globs would take for data."""
+    with suppress(GoldframeError):
+        if claim.is_overtaken() and (winner := manifests.read(claim.folder)):
+            list(storage.concurrently(storage.remove, set(paths) & set(strays(claim.folder, winner))))
 
 
 @contextmanager
@@ -127,7 +179,10 @@ def _exchange(one: Path, other: Path) -> None:
 
 @contextmanager
 def _leased(folder: str) -> Iterator[None]:
-    """S3 has no lock. Each writer keeps an object of its own fresh, and goes on only if it sees no other fresh one."""
+    """Has writers on S3 take turns, so that none works in vain. Safety comes from the conditional write alone.
+
+    Each keeps an object of its own fresh, and goes on only if it sees no other fresh one.
+    """
     leases, name = f"{folder}/{_LEASES}", uuid.uuid4().hex
     while True:
         storage.put(f"{leases}/{name}", b"")

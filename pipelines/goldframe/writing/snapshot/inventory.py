@@ -21,7 +21,8 @@ from goldframe.loading.snapshot.manifest import INVENTORY, File, Manifest
 from goldframe.loading.snapshot.read import stored
 from goldframe.sql.database import Database
 from goldframe.sql.files import sql_beside
-from goldframe.writing.snapshot.parts import RECEIPT, Receipt, stage_bytes, staged
+from goldframe.writing.snapshot.parts import RECEIPT, Receipt
+from goldframe.writing.snapshot.staging import Staging
 
 _sql = sql_beside(__file__)
 
@@ -84,9 +85,9 @@ class Inventory:
         ((self.pending_files, size),) = pending.fetchall()
         self._is_worth_marking = self.pending_files > _UNMARKED_FILES or size > _UNMARKED_BYTES
 
-    def resume(self, staging: str) -> Sequence[Receipt]:
+    def resume(self, staging: Staging) -> Sequence[Receipt]:
         """The batches that an interrupted run finished, and whose files are as they were."""
-        sizes = {f"{staging}/{name}": size for name, size, _ in storage.entries(staging)}
+        sizes = {f"{staging.folder}/{name}": size for name, size, _ in storage.entries(staging.folder)}
         receipts = []
         for path in sorted(path for path in sizes if path.endswith(RECEIPT)):
             try:
@@ -94,7 +95,7 @@ class Inventory:
             except msgspec.DecodeError:
                 continue
             parts = [file for source in receipt.sources for part in source.parts for file in part.files.values()]
-            if all(sizes.get(staged(staging, file)) == file.bytes for file in (receipt.inventory, *parts)):
+            if all(sizes.get(staging.path(file)) == file.bytes for file in (receipt.inventory, *parts)):
                 receipts.append(receipt)
         if not receipts:
             return []
@@ -118,9 +119,9 @@ class Inventory:
         if batch:
             yield current, batch
 
-    def record(self, staging: str, receipts: Sequence[Receipt]) -> None:
+    def record(self, staging: Staging, receipts: Sequence[Receipt]) -> None:
         for receipt in receipts:
-            self.insert("opened", f"{self._batches} as batch, *", [staged(staging, receipt.inventory)])
+            self.insert("opened", f"{self._batches} as batch, *", [staging.path(receipt.inventory)])
             self._batches += 1
 
     def update(self, prune: bool) -> dict[str, Any]:
@@ -154,14 +155,14 @@ class Inventory:
             for origin, format, count, only, total, named_by in self.database.run(_sql("origins")).fetchall()
         }
 
-    def stage(self, staging: str) -> tuple[File, File | None]:
+    def stage(self, staging: Staging) -> tuple[File, File | None]:
         """Writes the inventory, and the marks if they would spare the next run much."""
         with tempfile.TemporaryDirectory(prefix="goldframe-") as scratch:
             paths = {name: str(Path(scratch, name)) for name in ("inventory", "marks")}
             marking = {"with_marks": self._is_worth_marking, "settled_before": self._began - _CLOCK_TICK_NS}
-            ((rows,),) = self.database.run(_sql("inventory"), **paths, **marking).fetchall()
-            inventory = stage_bytes(staging, storage.read(paths["inventory"]), rows)
-            return inventory, stage_bytes(staging, storage.read(paths["marks"]), 0) if self._is_worth_marking else None
+            ((rows,),) = self.database.run(_sql("inventory"), **paths, **marking, salt=staging.salt).fetchall()
+            inventory = staging.add_bytes(storage.read(paths["inventory"]), rows)
+            return inventory, staging.add_bytes(storage.read(paths["marks"]), 0) if self._is_worth_marking else None
 
 
 def _is_still_there(path: str, namesakes: Iterable[str]) -> bool:

@@ -1,4 +1,6 @@
-copy (from known order by path) to $inventory (format parquet, compression zstd, compression_level 1);
+-- Writes the list of files, and the marks by which the next run knows those that are unchanged.
+copy (from known order by path) to $inventory
+(format parquet, compression zstd, compression_level 1, kv_metadata {'goldframe.salt': $salt});
 
 -- A file that changed just before it was listed could change again within its clock's tick, so it gets no mark.
 copy (

@@ -1,6 +1,5 @@
 """Makes parts: the work that is spread over processes or machines, and written straight to the store."""
 
-import io
 import os
 import threading
 from collections.abc import Iterator
@@ -24,10 +23,10 @@ from goldframe.model.findings import Finding
 from goldframe.model.options import Reading
 from goldframe.model.projection import Projection
 from goldframe.schemas import MODELS
+from goldframe.writing.snapshot.staging import Staging
 
 RECEIPT = ".receipt"
 
-_ROW_GROUP = 122_880
 _ONE_FOLDER_AT_A_TIME = threading.Lock()
 
 
@@ -42,7 +41,7 @@ class Batch:
     files: list[tuple[str, str, str | None]]
     first_position: int
     reading: Reading
-    staging: str
+    staging: Staging
     working_folder: str
 
 
@@ -62,7 +61,7 @@ def write_batch(batch: Batch) -> Receipt:
     """Reads, checks and writes a batch. Its receipt comes last, and lets a killed job go on without redoing it."""
     with _within(batch):
         receipt = _Writer(batch).run()
-        storage.put(f"{batch.staging}/{receipt.inventory.name}{RECEIPT}", msgspec.json.encode(receipt))
+        storage.put(f"{batch.staging.folder}/{receipt.inventory.name}{RECEIPT}", msgspec.json.encode(receipt))
     return receipt
 
 
@@ -102,7 +101,7 @@ class _Writer:
             dict(zip(columns, zip(*inventory, strict=True), strict=True)), schema=dict.fromkeys(columns, pl.String)
         )
         sources = list(self._sources.values())
-        file = stage(batch.staging, frame)
+        file = batch.staging.add(frame)
         return Receipt(batch.source, batch.files[0][0], file, sources, self._attempts, self._broken, self._redacted)
 
     def _take(self, path: str, stamp: str, known: str | None, data: Buffer | SourceError) -> tuple[str | None, ...]:
@@ -174,7 +173,7 @@ class _Writer:
         first = (self._batch.first_position if format.pooled else 1) + sum(part.cases for part in source.parts)
         if frames["cases"].height:
             frames["cases"] = frames["cases"].with_columns(pl.col("position") + first - 1)
-            written = {table: stage(self._batch.staging, frame) for table, frame in frames.items() if frame.height}
+            written = {table: self._batch.staging.add(frame) for table, frame in frames.items() if frame.height}
             source.parts.append(Part(first, _models(frames["results"]), written))
         storage.release(self._data)
 
@@ -190,7 +189,7 @@ class Rewrite:
     edits: dict[tuple[int, str], pl.DataFrame]
     first_position: int
     name: str | None
-    staging: str
+    staging: Staging
 
 
 def rewrite(order: Rewrite) -> Part:
@@ -210,7 +209,7 @@ def rewrite(order: Rewrite) -> Part:
         named = frame.with_columns(source=pl.lit(order.name)) if order.name else frame
         part.files.pop(table, None)
         if frame.height:
-            part.files[table] = stage(order.staging, MODELS[table].validate(named))
+            part.files[table] = order.staging.add(MODELS[table].validate(named))
     part.files = {table: part.files[table] for table in TABLES if table in part.files}
     part.models = _models(frames["results"]) if "results" in frames else part.models
     return part
@@ -241,20 +240,3 @@ def _by_file(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
 
 def _models(results: pl.DataFrame) -> list[str]:
     return results["model"].unique(maintain_order=True).to_list()
-
-
-def stage(staging: str, frame: pl.DataFrame) -> File:
-    buffer = io.BytesIO()
-    frame.rechunk().write_parquet(buffer, compression="zstd", compression_level=1, row_group_size=_ROW_GROUP)
-    return stage_bytes(staging, buffer.getvalue(), frame.height)
-
-
-def stage_bytes(staging: str, data: Buffer, rows: int) -> File:
-    file = File(storage.content_hash(data), rows, len(data))
-    storage.put(staged(staging, file), data)
-    return file
-
-
-def staged(staging: str, file: File) -> str:
-    """Not named .parquet, so that no glob takes it for data."""
-    return f"{staging}/{file.name}.staged"

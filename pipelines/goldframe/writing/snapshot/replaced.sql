@@ -23,6 +23,7 @@ insert into known select path, hash, origin, format, $options from fresh;
 select
     (select count(*) from listing) as files,
     (select count(*) from fresh) as read,
+    (select count(*) from replaced) as replaced,
     (select count(*) from opened where state = 'broken') as broken,
     (select count(*) from replaced where cause = 'changed') as changed,
     (select count(*) from known semi join (from opened where state = 'broken') using (path)) as stale,

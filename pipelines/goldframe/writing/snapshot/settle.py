@@ -13,6 +13,7 @@ from goldframe.sql.files import sql_beside
 from goldframe.writing.snapshot import inventory as inventories
 from goldframe.writing.snapshot.inventory import Inventory
 from goldframe.writing.snapshot.parts import Rewrite, rewrite
+from goldframe.writing.snapshot.staging import Staging
 
 _sql = sql_beside(__file__)
 
@@ -48,7 +49,7 @@ class Settler:
 
     inventory: Inventory
     workers: Workers
-    staging: str
+    staging: Staging
     locate: Callable[[str, File], str]
 
     def settle(self, draft: Draft, name: str) -> Source:
