@@ -20,9 +20,12 @@ def create(
     output: Annotated[
         str | None, typer.Option("--output", "-o", help="A JSON or YAML file. [default: NAME.json]")
     ] = None,
+    force: Force = False,
 ) -> Outcome:
     """Create an empty dataset."""
-    return goldframe.create_dataset(name, type=type, pipeline=pipeline, description=description, output=output)
+    return goldframe.create_dataset(
+        name, type=type, pipeline=pipeline, description=description, output=output, force=force
+    )
 
 
 @command(app, "show", 'goldframe dataset show golden.json --where "overall < 4.5"')
@@ -134,7 +137,13 @@ def validate(
 def stats(
     source: SourceArgument,
     by: Annotated[str | None, typer.Option(metavar="KEY", help="Slice by a metadata key, or by tags.")] = None,
+    pass_k: Annotated[
+        int | None, typer.Option(metavar="K", help="Estimate the chance that any, and that all, of K attempts pass.")
+    ] = None,
+    confusion: Annotated[
+        bool, typer.Option("--confusion", help="Count outputs against references, with precision, recall and F1.")
+    ] = False,
     **reading: Any,
 ) -> Outcome:
     """Summarise a dataset's expected scores, or rank a report's models."""
-    return goldframe.stats(source, by=by, **reading)
+    return goldframe.stats(source, by=by, pass_k=pass_k, confusion=confusion, **reading)

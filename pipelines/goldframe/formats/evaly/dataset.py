@@ -10,7 +10,7 @@ from goldframe.errors import SourceError
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.evaly import rules
-from goldframe.formats.evaly.items import Item, add_cases, add_expected
+from goldframe.formats.evaly.items import Item, add_cases, add_expected, reject_item
 from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, POSITIONAL_ID, Kind, container_of, kind_of_item, type_of
 from goldframe.formats.evaly.pieces import AddItems, read_items
 from goldframe.formats.records import repeated_keys
@@ -60,15 +60,15 @@ def _begin(file: str, header: dict[str, Any] | None, first: Any, rows: Rows) -> 
 
 
 def scale_columns(header: dict[str, Any], default: tuple[float, float], file: str, rows: Rows) -> dict[str, Any]:
-    """A header's ``scale`` is the lowest and highest score, or null for scores with no common scale."""
+    """Reads a header's ``scale``: the lowest and highest score, or null for scores with no common scale."""
     scale = header.get("scale", list(default))
     if scale is None:
         return {}
-    bounds = list(map(as_score, scale)) if isinstance(scale, list) else []
-    if len(bounds) != 2 or None in bounds:
+    low, high = map(as_score, scale) if isinstance(scale, list) and len(scale) == 2 else (None, None)
+    if low is None or high is None or low >= high:
         rows.reject("scale", file, f"'scale' is {shown(scale)}; write the lowest and highest score, as in [0, 1].")
         return {}
-    return {"scale_min": bounds[0], "scale_max": bounds[1]}
+    return {"scale_min": low, "scale_max": high}
 
 
 def _add(kind: Kind, file: str, text: Buffer, rows: Rows) -> None:
@@ -77,7 +77,7 @@ def _add(kind: Kind, file: str, text: Buffer, rows: Rows) -> None:
         _reject_repeated_keys(entries, bytes(text), file, rows)
     items: list[Item] = entries
     if not only(entries, dict):
-        items = [_as_item(entry, kind, f"{file}, item {n}", rows) for n, entry in enumerate(entries, rows.count + 1)]
+        items = [_as_item(entry, kind, file, n, rows) for n, entry in enumerate(entries, rows.count + 1)]
     positions = add_cases(rows, kind, items, record=entries)
     _reject_wrong_types(items, positions, kind, file, rows)
     add_expected(rows, kind, items, positions, file)
@@ -93,15 +93,15 @@ def _reject_repeated_keys(entries: list[Any], text: bytes, file: str, rows: Rows
     if jsontext.encode(entries).count(b":") != text.count(b":"):
         for position, entry in enumerate(jsontext.decode(text, file, list[msgspec.Raw]), rows.count + 1):
             for key in repeated_keys(bytes(entry)):
-                rows.reject("duplicate-key", f"{file}, item {position}", f"the key '{key}' is repeated.")
+                reject_item(rows, file, position, "duplicate-key", f"the key '{key}' is repeated.")
 
 
-def _as_item(entry: Any, kind: Kind, location: str, rows: Rows) -> Item:
+def _as_item(entry: Any, kind: Kind, file: str, position: int, rows: Rows) -> Item:
     if isinstance(entry, dict):
         return entry
     if isinstance(entry, str):
         return {kind.text: entry}
-    rows.reject("shape", location, f"the item is {shown(entry)}, and must be an object or a prompt.")
+    reject_item(rows, file, position, "shape", f"the item is {shown(entry)}, and must be an object or a prompt.")
     return {}
 
 
@@ -112,9 +112,7 @@ def _reject_wrong_types(items: list[Item], positions: range, kind: Kind, file: s
         if key in present and not only(values := column_of(items, key), wanted, NoneType):
             for position, value in zip(positions, values, strict=True):
                 if type(value) not in (wanted, NoneType):
-                    rows.reject(
-                        "field-type", f"{file}, item {position}", f"'{key}' is {shown(value)}, and must be {noun}."
-                    )
+                    reject_item(rows, file, position, "field-type", f"'{key}' is {shown(value)}, and must be {noun}.")
 
 
 FORMAT = Format(

@@ -1,4 +1,4 @@
-"""Writes evaly datasets."""
+"""Spells a case as an evaly item, and a dataset as JSON or YAML."""
 
 from typing import Any
 

@@ -9,12 +9,18 @@ import polars as pl
 from goldframe.formats.evaly.kinds import Kind
 from goldframe.formats.rows import Rows, repeated
 from goldframe.formats.values import as_name, as_score, as_scores, as_tags, column_of, only, shown, text_of
+from goldframe.model.findings import Finding
 
 Item = dict[str, Any]
 
 
+def reject_item(rows: Rows, file: str, position: int, rule: str, message: str) -> None:
+    """Reports an item that could not be read whole."""
+    rows.findings.append(Finding("error", rule, file, message, unreadable=True).at_item(file, position))
+
+
 def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> range:
-    """``columns`` adds to, or replaces, what the items give."""
+    """Adds a case for each item, and gives their positions. ``columns`` adds to, or replaces, what the items give."""
     present: set[str] = set().union(*items)
     unmapped = present - kind.mapped
 
@@ -60,6 +66,7 @@ def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> rang
 
 
 def add_expected(rows: Rows, kind: Kind, items: list[Item], positions: range, file: str) -> None:
+    """Adds the items' expected scores, and rejects those that are not numbers."""
     if not rows.projection.wants("expected"):
         return
     maps = column_of(items, "expected")
@@ -74,7 +81,7 @@ def add_expected(rows: Rows, kind: Kind, items: list[Item], positions: range, fi
         for position, value in zip(positions, maps, strict=True):
             if type(value) not in (dict, NoneType):
                 message = f'the expected scores are {shown(value)}; write them as in {{"overall": 4}}.'
-                rows.reject("expected-shape", f"{file}, item {position}", message)
+                reject_item(rows, file, position, "expected-shape", message)
         maps = [value if type(value) is dict else {} for value in maps]
     _add_scores(rows, maps, positions, file)
 
@@ -88,7 +95,7 @@ def _add_scores(rows: Rows, maps: list[Any], positions: range, file: str) -> Non
                 if as_score(value) is None:
                     found = "null or NaN" if value is None else shown(value)
                     message = f"the expected score for '{dimension}' is {found}, not a number."
-                    rows.reject("score-type", f"{file}, item {position}", message)
+                    reject_item(rows, file, position, "score-type", message)
         maps = [{key: value for key, value in expected.items() if as_score(value) is not None} for expected in maps]
         scores = scores.drop_nulls()
     dimensions = list(chain.from_iterable(maps))

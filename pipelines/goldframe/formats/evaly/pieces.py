@@ -10,7 +10,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -31,7 +30,6 @@ Begin = Callable[[dict[str, Any] | None, Any, Rows], AddItems]
 
 _LIST = re.compile(rb'\A\s*\[|"(%s)"\s*:\s*\[' % "|".join(CONTAINERS).encode())
 _OPENING = re.compile(rb'(\s*)(\{\s*"[^"\\]*"|")')
-_PLACE = re.compile(r"(?<=, item )\d+$")
 _HEAD_BYTES = 1 << 20
 _PIECE_ITEMS = 8192
 _PIECE_BYTES = (1 << 20, 1 << 25)
@@ -46,7 +44,9 @@ def read_items(document: Document, rows: Rows, begin: Begin) -> None:
         del rows.findings[findings:]
         add, parts, last = _read(document.name, data, [], None, rows, begin)
     for part in parts:
-        part.findings = [replace(each, location=_moved(each.location, rows.count)) for each in part.findings]
+        part.findings = [
+            each.at_item(document.name, each.item + rows.count) if each.item else each for each in part.findings
+        ]
         rows.absorb(part)
         rows.checkpoint()
     add(last, rows)
@@ -167,7 +167,3 @@ def _state(name: str) -> tuple[int, ...]:
     except OSError:
         return (-1,)
     return found.st_size, found.st_ino, found.st_mtime_ns
-
-
-def _moved(location: str, offset: int) -> str:
-    return _PLACE.sub(lambda found: str(int(found[0]) + offset), location)

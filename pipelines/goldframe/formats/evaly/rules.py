@@ -7,6 +7,7 @@ from goldframe.errors import nearest, suggest
 from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, Kind, container_of
 from goldframe.formats.rows import Rows
 from goldframe.formats.values import column_of, only, shown
+from goldframe.model.findings import Finding, Severity
 
 _HEADER_KEYS = (*CONTAINERS, "name", "description", "type", "pipeline", "created_at", "source_report", "scale")
 _OWN_HEADER_KEYS = (
@@ -36,10 +37,13 @@ def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file:
     present: set[str] = set().union(*items)
     known = tuple(sorted({*kind.mapped, *kind.required, *kind.optional, "id"}))
 
-    def note_each(key: str, rule: str, message: str, is_error: bool) -> None:
+    def note(severity: Severity, rule: str, position: int, message: str) -> None:
+        rows.findings.append(Finding(severity, rule, file, message).at_item(file, position))
+
+    def note_each(key: str, severity: Severity, rule: str, message: str) -> None:
         for position, item in zip(positions, items, strict=True):
             if key in item:
-                rows.note("error" if is_error else "warning", rule, f"{file}, item {position}", message)
+                note(severity, rule, position, message)
 
     for key in kind.required:
         values = kind.texts(items) if key == kind.text else column_of(items, key)
@@ -49,14 +53,12 @@ def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file:
             # An item that has not been run yet has no output, and nothing that was retrieved for it.
             is_unrun = key in (kind.output, "contexts") and key not in item and kind.output not in item
             if not is_unrun and (fault := _fault(key, value, key in item)):
-                rows.note(
-                    "error", "required", f"{file}, item {position}", f"'{key}' {fault}; {kind.name} items need it."
-                )
+                note("error", "required", position, f"'{key}' {fault}; {kind.name} items need it.")
     for key in sorted(present.difference(known)):
         if key in _INPUT_KEYS:
-            note_each(key, "wrong-field", f"'{key}' does not fit a {kind.name} dataset.", True)
+            note_each(key, "error", "wrong-field", f"'{key}' does not fit a {kind.name} dataset.")
         elif meant := _misspelt(key, known):
-            note_each(key, "misspelt-key", f"the key '{key}' is not read. Did you mean '{meant}'?", False)
+            note_each(key, "warning", "misspelt-key", f"the key '{key}' is not read. Did you mean '{meant}'?")
 
 
 def _fault(key: str, value: Any, is_present: bool) -> str | None:

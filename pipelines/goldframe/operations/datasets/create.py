@@ -1,22 +1,23 @@
-"""``dataset create``."""
+"""Makes an empty dataset."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-from goldframe.errors import OutputError, UsageError, suggest
+from goldframe.errors import UsageError, suggest
 from goldframe.formats.evaly.dataset_text import check_name, dump
 from goldframe.formats.evaly.kinds import KINDS
-from goldframe.io import dependencies, files
+from goldframe.io import files
 from goldframe.model.options import Destination
 from goldframe.model.outcome import Block, Line, Outcome
 
 
 @dataclass(frozen=True)
 class Created(Outcome):
+    """The path and the type of a new dataset."""
+
     path: str
     type: str
 
@@ -31,8 +32,25 @@ def create_dataset(
     pipeline: str | None = None,
     description: str = "",
     output: Destination | None = None,
+    force: bool = False,
 ) -> Created:
-    """Writes an empty dataset, by default to ``NAME.json``."""
+    """Writes an empty dataset, to which ``add_item`` can add cases.
+
+    Args:
+        name: The dataset's name.
+        type: ``text2img`` (the default), ``img2img``, ``rag``, ``text`` or ``agent``.
+        pipeline: evaly's older name for the two image types.
+        description: What the dataset is for.
+        output: The JSON or YAML file to write. The default is ``NAME.json``.
+        force: Replace a file that is already there.
+
+    Returns:
+        The path and the type of the dataset.
+
+    Raises:
+        UsageError: The name is blank, or the type is unknown.
+        OutputError: The file exists, or cannot be written.
+    """
     if not name.strip():
         raise UsageError("--name is blank. Give the dataset a name.")
     if pipeline not in (None, "text2img", "img2img"):
@@ -49,11 +67,5 @@ def create_dataset(
     document["items"] = []
     if KINDS[type].is_image:
         document["pipeline"] = type
-    with files.locked(path):
-        is_pipelines_own = Path(path).is_file() and files.content_hash(files.read_bytes(path)) == dependencies.vouched(
-            path
-        )
-        if os.path.lexists(path) and not is_pipelines_own:
-            raise OutputError(f"File already exists: {path}. Choose another name, or pass --output.")
-        files.write(path, dump(document, path))
+    files.write_output(path, dump(document, path), force=force)
     return Created(path, type)

@@ -1,4 +1,4 @@
-"""``dataset stats`` on a report or on traces: how each model scored, and what it cost."""
+"""Summarises a report or traces: how each model scored, and what it cost."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,17 +7,16 @@ from typing import Any
 
 from goldframe.io.text import counted
 from goldframe.model.outcome import Block, Grid, Line, Outcome
-from goldframe.model.projection import Projection
 from goldframe.model.tables import Tables
+from goldframe.operations.datasets.confusion import Confusion, describe_confusions
+from goldframe.operations.datasets.pass_k import PassK, describe_pass_k
 from goldframe.sql.database import Database
 from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import metadata_keys
 
 _sql = sql_beside(__file__)
 
-NEED = Projection.of(
-    "cases.metadata", "expected", "results.overall", "results.cost_usd", "results.latency_ms", "scores.score"
-)
+COLUMNS = frozenset({"results.overall", "results.cost_usd", "results.latency_ms", "scores.score"})
 
 _SHOWN_ROWS = 60
 _SHOWN_DIMENSIONS = 20
@@ -26,7 +25,7 @@ _DIMENSIONS_PER_GRID = 4
 
 @dataclass(frozen=True)
 class Mean:
-    """Over the ``n`` cases that have a score. ``left_out`` counts the model's other cases."""
+    """A model's mean over the ``n`` cases that have a score. ``left_out`` counts the model's other cases."""
 
     n: int
     left_out: int
@@ -38,7 +37,7 @@ class Mean:
 
 @dataclass(frozen=True)
 class Standing:
-    """One model of one source. ``results`` counts attempts, and so do ``failed``, ``unscored`` and ``costed``."""
+    """How one model of one source did. ``results``, ``failed``, ``unscored`` and ``costed`` count attempts."""
 
     source: str
     model: str
@@ -56,7 +55,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Leaderboard(Outcome):
-    """``models`` are ranked by ``overall``, where they have it. ``dimensions`` pools all of them."""
+    """The statistics of a run. ``models`` are ranked by any ``overall``, and ``dimensions`` pools them."""
 
     name: str
     type: str
@@ -67,6 +66,8 @@ class Leaderboard(Outcome):
     models: Sequence[Standing]
     by: str | None
     slices: Sequence[Standing]
+    pass_k: Sequence[PassK] = ()
+    confusion: Sequence[Confusion] = ()
 
     def describe(self) -> Iterator[Block]:
         yield Line(f"{self.name}  |  {self.type}", "title")
@@ -82,6 +83,8 @@ class Leaderboard(Outcome):
             yield from self._score_grids(self.slices, f"By {self.by}", [self.by])
         if max(len(self.models), len(self.slices)) > _SHOWN_ROWS or len(self.dimensions) > _SHOWN_DIMENSIONS:
             yield Line("More rows or dimensions are in --json.", "dim")
+        yield from describe_pass_k(self.pass_k)
+        yield from describe_confusions(self.confusion)
 
     def _score_grids(self, standings: Sequence[Standing], title: str, keys: list[str]) -> Iterator[Grid]:
         names = list(self.dimensions)[:_SHOWN_DIMENSIONS]
@@ -103,6 +106,7 @@ class Leaderboard(Outcome):
 
 
 def leaderboard(tables: Tables, by: str | None) -> Leaderboard:
+    """Ranks the models of some runs, and of each slice where ``by`` names a key."""
     with Database(tables.parts) as database:
         keys = metadata_keys(database, by)
         ((with_expected,),) = database.run(_sql("expected_cases")).fetchall()

@@ -1,4 +1,4 @@
-"""``dataset show``."""
+"""Lists the cases of a source."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ _OUTPUT_TITLES = {"rag": "Response", "agent": "Final Output"}
 
 @dataclass(frozen=True)
 class Listing(Outcome):
+    """The first ``cases`` of the ``matching`` ones, in a source of ``items`` cases."""
+
     name: str
     type: str
     items: int
@@ -64,7 +66,22 @@ class Listing(Outcome):
 def show_dataset(
     source: Sources, *, limit: int = 50, all: bool = False, where: str | None = None, **reading: Unpack[Reading]
 ) -> Listing:
-    """The first cases of a source, or of those that meet a SQL condition."""
+    """Lists the first cases of a source.
+
+    Args:
+        source: A file, folder, glob or snapshot, or data in memory, as for ``load``.
+        limit: How many cases to list.
+        all: List every case.
+        where: A SQL condition that the cases must meet, such as ``"'billing' in tags"``.
+        **reading: How the source is read, as for ``load``.
+
+    Returns:
+        The cases, with the numbers of cases in the source and of those that meet the condition.
+
+    Raises:
+        SourceError: The source cannot be read.
+        QueryError: DuckDB refused the condition.
+    """
     if limit < 0:
         raise UsageError(f"--limit is {limit}, and cannot be negative.")
     tables = read(source, EVERYTHING, reading)

@@ -1,4 +1,4 @@
-"""``dataset stats``."""
+"""Summarises a dataset, or hands a run to the leaderboard."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,11 @@ from typing import Any, Unpack
 from goldframe.loading.sources import read
 from goldframe.model.options import Reading, Sources
 from goldframe.model.outcome import Block, Grid, Line, Outcome
+from goldframe.model.projection import Projection
 from goldframe.model.tables import Tables
 from goldframe.operations.datasets import leaderboard
+from goldframe.operations.datasets.confusion import CONFUSION_COLUMNS, confusion_matrices
+from goldframe.operations.datasets.pass_k import PASS_K_COLUMNS, estimate_pass_k
 from goldframe.sql.database import Database
 from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import metadata_keys
@@ -23,7 +26,9 @@ _SHOWN_ROWS = 50
 
 
 @dataclass(frozen=True)
-class Spread:
+class ScoreRange:
+    """The least, mean and greatest of ``count`` expected scores."""
+
     min: float
     avg: float
     max: float
@@ -31,25 +36,29 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Slice:
+class SliceStats:
+    """The expected scores of the cases that share a tag or a value. None stands for the cases without one."""
+
     value: str | None
     items: int
-    dimensions: dict[str, Spread]
+    dimensions: dict[str, ScoreRange]
 
 
 @dataclass(frozen=True)
 class Stats(Outcome):
+    """The statistics of a dataset: its expected scores by dimension, its metadata keys, and its slices."""
+
     name: str
     type: str
     items: int
     items_with_expected: int
     avg_contexts: float | None
     avg_tool_calls: float | None
-    dimensions: dict[str, Spread]
+    dimensions: dict[str, ScoreRange]
     histograms: dict[str, list[int]]
     metadata_keys: dict[str, int]
     by: str | None
-    slices: Sequence[Slice]
+    slices: Sequence[SliceStats]
 
     def describe(self) -> Iterator[Block]:
         yield Line(f"{self.name}  |  {self.type}", "title")
@@ -74,13 +83,40 @@ class Stats(Outcome):
         yield from _bounded(Grid((str(self.by), *columns), rows, f"Mean expected score (count) by {self.by}", columns))
 
 
-def stats(source: Sources, *, by: str | None = None, **reading: Unpack[Reading]) -> "Stats | leaderboard.Leaderboard":
-    """A dataset's scores and metadata keys, or a report's leaderboard. ``by`` is a metadata key or ``tags``."""
-    parts = _PARTS | (leaderboard.NEED.parts or frozenset()) | ({"cases.tags"} if by else set())
-    tables = read(source, replace(leaderboard.NEED, parts=parts), reading)
-    if any(header.holds != "cases" for header in tables.headers):
-        return leaderboard.leaderboard(tables, by)
-    return _of_dataset(tables, by)
+def stats(
+    source: Sources,
+    *,
+    by: str | None = None,
+    pass_k: int | None = None,
+    confusion: bool = False,
+    **reading: Unpack[Reading],
+) -> Stats | leaderboard.Leaderboard:
+    """Summarises a dataset's expected scores and metadata, or ranks the models of a run.
+
+    Args:
+        source: A file, folder, glob or snapshot, or data in memory, as for ``load``.
+        by: A metadata key, or ``tags``, by which to slice the figures.
+        pass_k: Also estimate the chance that any, and that all, of this many attempts pass.
+        confusion: Also count outputs against references, with precision, recall and F1.
+        **reading: How the source is read, as for ``load``.
+
+    Returns:
+        ``Stats`` for a dataset. ``Leaderboard`` for results or traces, and with ``pass_k`` or ``confusion``.
+
+    Raises:
+        SourceError: The source cannot be read, or lacks what ``pass_k`` or ``confusion`` needs.
+        UsageError: No case has the key ``by``, or ``pass_k`` attempts.
+    """
+    optional = (({"cases.tags"}, by), (PASS_K_COLUMNS, pass_k), (CONFUSION_COLUMNS, confusion))
+    parts = _PARTS.union(leaderboard.COLUMNS, *(columns for columns, is_asked in optional if is_asked))
+    tables = read(source, Projection(parts), reading)
+    if pass_k is None and not confusion:
+        is_dataset = all(header.holds == "cases" for header in tables.headers)
+        return _of_dataset(tables, by) if is_dataset else leaderboard.leaderboard(tables, by)
+    with Database(tables.parts) as database:
+        estimates = [] if pass_k is None else estimate_pass_k(database, pass_k)
+        matrices = confusion_matrices(database) if confusion else []
+    return replace(leaderboard.leaderboard(tables, by), pass_k=estimates, confusion=matrices)
 
 
 def _of_dataset(tables: Tables, by: str | None) -> Stats:
@@ -100,19 +136,19 @@ def _of_dataset(tables: Tables, by: str | None) -> Stats:
         tables.type,
         **totals,
         items_with_expected=with_expected,
-        dimensions={name: Spread(*figures) for name, *figures, _ in spreads},
+        dimensions={name: ScoreRange(*figures) for name, *figures, _ in spreads},
         histograms={name: [bins.get(index, 0) for index in range(_BINS)] for name, *_, bins in spreads},
         metadata_keys=keys,
         by=by,
-        slices=[Slice(value, items, _spreads(dimensions)) for value, items, dimensions in slices],
+        slices=[SliceStats(value, items, _spreads(dimensions)) for value, items, dimensions in slices],
     )
 
 
-def _spreads(dimensions: dict[str, Any] | None) -> dict[str, Spread]:
-    return {name: Spread(**figures) for name, figures in sorted((dimensions or {}).items())}
+def _spreads(dimensions: dict[str, Any] | None) -> dict[str, ScoreRange]:
+    return {name: ScoreRange(**figures) for name, figures in sorted((dimensions or {}).items())}
 
 
-def _mean(spread: Spread | None) -> str:
+def _mean(spread: ScoreRange | None) -> str:
     return "" if spread is None else f"{spread.avg:.2f} ({spread.count})"
 
 

@@ -1,4 +1,4 @@
-"""``dataset validate``."""
+"""Lists the faults of datasets."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,13 +20,15 @@ from goldframe.sql.files import sql_beside
 
 _sql = sql_beside(__file__)
 
-_NEED = Projection(frozenset({"cases.case_id", "cases.text", "expected"}), checks=True)
+_PROJECTION = Projection(frozenset({"cases.case_id", "cases.text", "expected"}), checks=True)
 # How many of a dataset's commonest dimensions a rare one is compared with.
 _COMMON = 100
 
 
 @dataclass(frozen=True)
 class Validation(Outcome):
+    """The findings in some datasets of ``items`` cases. It passes with no error; if ``strict``, no warning either."""
+
     items: int
     findings: Sequence[Finding]
     strict: bool = False
@@ -61,8 +63,23 @@ def validate(
     catalog: str | None = None,
     **reading: Unpack[Reading],
 ) -> Validation:
-    """Lists every fault in some datasets. Errors fail; warnings fail too with ``strict``."""
-    tables = read_leniently(sources, _NEED, reading)
+    """Lists every fault in some datasets.
+
+    Args:
+        sources: Files, folders, globs or snapshots, or data in memory, as for ``load``.
+        strict: Fail on warnings as well as on errors.
+        input_schema: A JSON Schema file that every input must meet.
+        catalog_schema: Check a workflow's inputs against its schema in the Output API's catalog.
+        catalog: The same, in the catalog of this name.
+        **reading: How the sources are read, as for ``load``.
+
+    Returns:
+        The findings, in the order of the files. A record that cannot be read is a finding, and is not raised.
+
+    Raises:
+        SourceError: A file is missing, or cannot be parsed at all.
+    """
+    tables = read_leniently(sources, _PROJECTION, reading)
     asked = catalog or catalog_schema or None
     findings = [*findings_of(tables), *schemas.findings(tables, input_schema, asked)]
     return Validation(tables.count(), sorted(findings, key=_by_place), strict)
@@ -90,7 +107,7 @@ def findings_of(tables: Tables) -> list[Finding]:
             findings.append(Finding("warning", "empty", header.source, "the dataset has no items."))
     for severity, rule, message, source, position, name, file in faults:
         location = f"{file}, case {name}" if file else f"{source}, item {position}"
-        # A reader names the field that a missing input should be in, and two missing inputs are no twins.
+        # A reader names the field that a missing input should be in, and two missing inputs are no duplicates.
         if not (rule in ("required", "duplicate-input") and location in at_fault):
             findings.append(Finding(severity, rule, location, message))
     return findings
