@@ -63,7 +63,7 @@ def test_rejects_replace_only_an_earlier_list_of_rejects():
     write(second, "{")
     for _ in range(2):
         goldframe.load("logs", rejects="logs/bad.jsonl")
-    with pytest.raises(goldframe.OutputError, match="is no list of rejects"):
+    with pytest.raises(goldframe.OutputError, match="already exists"):
         goldframe.load("logs", rejects=first)
     assert ids(first) == ["wf0001"]
 

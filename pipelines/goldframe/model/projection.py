@@ -39,7 +39,9 @@ class Projection:
         if self.parts is None or table in self.parts:
             return True
         if column is None:
-            return any(part.startswith(f"{table}.") for part in self.parts)
+            # Every score belongs to a result.
+            has_children = table == "results" and self.wants("scores")
+            return has_children or any(part.startswith(f"{table}.") for part in self.parts)
         if (table, column) in {("cases", "input"), ("cases", "name")} and self.wants("cases", "case_id"):
             return True
         return f"{table}.{column}" in self.parts
