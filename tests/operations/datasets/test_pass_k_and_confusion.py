@@ -12,7 +12,7 @@ from support import write_json
 def attempts(scores_by_case):
     """A table of results, in which None is a call that crashed."""
     rows = [
-        {"input": case, "model": "m", "score.ok": score, "error": "crashed" if score is None else None}
+        {"input": case, "model": "m", "ok": score, "error": "crashed" if score is None else None}
         for case, scores in scores_by_case.items()
         for score in scores
     ]
@@ -23,14 +23,14 @@ def test_pass_k_is_the_share_of_subsets_that_pass(cli):
     rng = random.Random(3)
     cases = {f"q{n}": [rng.randint(0, 1) for _ in range(rng.randint(2, 6))] for n in range(30)}
     subsets = [list(itertools.combinations(scores, 3)) for scores in cases.values() if len(scores) >= 3]
-    (found, *_) = cli("dataset stats --pass-k 3 --json", attempts(cases)).json["pass_k"]
+    (found, *_) = cli("dataset stats --map score.ok=ok --pass-k 3 --json", attempts(cases)).json["pass_k"]
     assert (found["model"], found["k"], found["left_out"]) == ("m", 3, len(cases) - len(subsets))
     assert found["any"] == pytest.approx(fmean(fmean(map(any, each)) for each in subsets))
     assert found["all"] == pytest.approx(fmean(fmean(map(all, each)) for each in subsets))
 
 
 def test_an_attempt_that_crashed_did_not_pass(cli):
-    ran = cli("dataset stats --pass-k 2", attempts({"a": [1, None], "b": [1, 1]}))
+    ran = cli("dataset stats --map score.ok=ok --pass-k 2", attempts({"a": [1, None], "b": [1, 1]}))
     assert ran.out.splitlines()[-2].replace("│", "").split()[-4:] == ["1.000", "0.500", "2", "0"]
 
 
@@ -39,7 +39,7 @@ def test_an_attempt_that_crashed_did_not_pass(cli):
     [([0.5, 1], 2, "needs scores of 0 and 1"), ([0, 1], 3, "no case has more than 2"), ([0, 1], 0, "at least 1")],
 )
 def test_pass_k_says_why_it_cannot_be_had(cli, scores, k, cause):
-    ran = cli(f"dataset stats --pass-k {k}", attempts({"a": scores}))
+    ran = cli(f"dataset stats --map score.ok=ok --pass-k {k}", attempts({"a": scores}))
     assert ran.code == 2
     assert cause in ran.err
 

@@ -36,13 +36,14 @@ _PIECE_BYTES = (1 << 20, 1 << 25)
 
 
 def read_items(document: Document, rows: Rows, begin: Begin) -> None:
+    """Reads a document's header with ``begin``, and its items with the function that ``begin`` returns."""
     data = jsontext.encode(document.value) if document.syntax == "yaml" else document.utf8
     findings = len(rows.findings)
     try:
-        add, parts, last = _read(document.name, data, *_cuts(data), rows, begin)
+        add, parts, last = _read(document, data, *_cuts(data), rows, begin)
     except _WrongCutError:
         del rows.findings[findings:]
-        add, parts, last = _read(document.name, data, [], None, rows, begin)
+        add, parts, last = _read(document, data, [], None, rows, begin)
     for part in parts:
         part.findings = [
             each.at_item(document.name, each.item + rows.count) if each.item else each for each in part.findings
@@ -53,7 +54,7 @@ def read_items(document: Document, rows: Rows, begin: Begin) -> None:
 
 
 class _WrongCutError(Exception):
-    pass
+    """A guessed cut fell inside an item, or the file changed."""
 
 
 def _cuts(data: Buffer) -> tuple[list[int], str | None]:
@@ -76,9 +77,10 @@ def _cuts(data: Buffer) -> tuple[list[int], str | None]:
 
 
 def _read(
-    name: str, data: Buffer, cuts: list[int], key: str | None, rows: Rows, begin: Begin
+    document: Document, data: Buffer, cuts: list[int], key: str | None, rows: Rows, begin: Begin
 ) -> tuple[AddItems, list[Rows], Buffer]:
     """Gives the rows of the pieces between the cuts, and the text of the items after them."""
+    name = document.name
     try:
         outline = b"".join([data[: cuts[0] + 1], data[cuts[-1] + 1 :]]) if cuts else data
         header, last = _opened(outline, name, rows)
@@ -87,7 +89,7 @@ def _read(
             if header is None or not (key == list(before)[-1] == container_of(header)):
                 raise _WrongCutError
         add = begin(header, _first(data[cuts[0] :] if cuts else last), rows)
-        return add, _read_pieces(name, data, list(pairwise(cuts)), add, rows.projection), last
+        return add, _read_pieces(document, data, list(pairwise(cuts)), add, rows.projection), last
     except SourceError:
         if cuts:
             raise _WrongCutError from None
@@ -119,33 +121,34 @@ def _first(items: Buffer) -> Any:
 
 
 def _read_pieces(
-    name: str, data: Buffer, spans: list[tuple[int, int]], add: AddItems, projection: Projection
+    document: Document, data: Buffer, spans: list[tuple[int, int]], add: AddItems, projection: Projection
 ) -> list[Rows]:
     if not spans or not (isinstance(data, memoryview) and isinstance(data.obj, mmap.mmap)):
         return [_rows_of((_bracketed(bytearray(data[start : end + 1])) for start, end in spans), add, projection)]
     # Each task maps the file for itself, so it must still be the file that was opened.
-    state, skipped = _state(name), len(data.obj) - len(data)
+    path = document.path
+    state, skipped = _state(path), len(data.obj) - len(data)
     spans = [(start + skipped, end + skipped) for start, end in spans]
     # One task a core: handing over more would wait on this process's parser, which holds the interpreter's lock.
     size = -(-len(spans) // workers.CORES)
     tasks = [spans[start : start + size] for start in range(0, len(spans), size)]
-    parts = workers.at_hand(partial(_read_mapped, name, add, projection), tasks)
-    if _state(name) != state or state[0] != len(data.obj):
+    parts = workers.at_hand(partial(_read_mapped, path, add, projection), tasks)
+    if _state(path) != state or state[0] != len(data.obj):
         raise _WrongCutError
     return parts
 
 
-def _read_mapped(name: str, add: AddItems, projection: Projection, spans: list[tuple[int, int]]) -> Rows:
+def _read_mapped(path: str, add: AddItems, projection: Projection, spans: list[tuple[int, int]]) -> Rows:
     def pieces() -> Iterator[Buffer]:
         # A private mapping lets two commas become brackets without a copy of what lies between.
-        with open(name, "rb") as file:  # noqa: PTH123
+        with open(path, "rb") as file:  # noqa: PTH123
             view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
         return (_bracketed(view[start : end + 1]) for start, end in spans)
 
     try:
         return _rows_of(pieces(), add, projection)
     except (OSError, ValueError, IndexError) as error:
-        raise SourceError(f"Cannot read {name}: {error}.") from None
+        raise SourceError(f"Cannot read {path}: {error}.") from None
 
 
 def _rows_of(pieces: Iterator[Buffer], add: AddItems, projection: Projection) -> Rows:
@@ -161,9 +164,9 @@ def _bracketed(piece: bytearray | memoryview) -> memoryview:
     return memoryview(piece)
 
 
-def _state(name: str) -> tuple[int, ...]:
+def _state(path: str) -> tuple[int, ...]:
     try:
-        found = os.stat(name)  # noqa: PTH116
+        found = os.stat(path)  # noqa: PTH116
     except OSError:
         return (-1,)
     return found.st_size, found.st_ino, found.st_mtime_ns

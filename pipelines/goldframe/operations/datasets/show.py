@@ -14,7 +14,7 @@ from goldframe.loading.sources import read
 from goldframe.model.case import Case
 from goldframe.model.options import Reading, Sources
 from goldframe.model.outcome import Block, Grid, Line, Outcome
-from goldframe.model.projection import EVERYTHING
+from goldframe.model.projection import Projection
 
 _CELL_WIDTH = 200
 _TEXT_TITLES = {"text2img": "Prompt", "img2img": "Instruction", "rag": "Query"}
@@ -30,10 +30,12 @@ class Listing(Outcome):
     items: int
     matching: int
     cases: Sequence[Case]
+    read_as: Sequence[str] = ()
 
     def describe(self) -> Iterator[Block]:
         matching = "" if self.matching == self.items else f", {self.matching} matching"
         yield Line(f"{self.name}  |  {self.type}  |  {counted(self.items, 'item')}{matching}", "title")
+        yield from (Line(line, "dim") for line in self.read_as)
         if not self.items:
             yield Line("(empty dataset)", "dim")
         if self.cases:
@@ -84,10 +86,11 @@ def show_dataset(
     """
     if limit < 0:
         raise UsageError(f"--limit is {limit}, and cannot be negative.")
-    tables = read(source, EVERYTHING, reading)
+    most = None if all else limit
+    tables = read(source, Projection(first=None if where else most), reading)
     matching = tables.where(where)
     return Listing(
-        tables.name, tables.type, tables.count(), matching.count(), matching.whole_cases(None if all else limit)
+        tables.name, tables.type, tables.count(), matching.count(), matching.whole_cases(most), tables.read_as
     )
 
 

@@ -10,7 +10,7 @@ from goldframe.formats.evaly.kinds import DIMENSIONS
 from goldframe.io.text import counted
 from goldframe.loading.sources import read_leniently
 from goldframe.model.findings import Finding
-from goldframe.model.options import Reading, Source, Sources
+from goldframe.model.options import InputFile, Reading, Sources
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import Projection
 from goldframe.model.tables import Tables
@@ -32,6 +32,7 @@ class Validation(Outcome):
     items: int
     findings: Sequence[Finding]
     strict: bool = False
+    read_as: Sequence[str] = ()
 
     @property
     def passed(self) -> bool:
@@ -40,9 +41,10 @@ class Validation(Outcome):
     def to_json(self) -> Any:
         keys = ("severity", "rule", "location", "message")
         findings = [{key: getattr(finding, key) for key in keys} for finding in self.findings]
-        return {"valid": self.passed, "items": self.items, "findings": findings}
+        return {"valid": self.passed, "items": self.items, "findings": findings, "read_as": self.read_as}
 
     def describe(self) -> Iterator[Block]:
+        yield from (Line(line, "dim") for line in self.read_as)
         for finding in self.findings:
             yield Line(
                 f"{finding.severity}: {finding} [{finding.rule}]", "bad" if finding.severity == "error" else "warning"
@@ -58,7 +60,7 @@ def validate(
     sources: Sources,
     *,
     strict: bool = False,
-    input_schema: Source | None = None,
+    input_schema: InputFile | None = None,
     catalog_schema: bool = False,
     catalog: str | None = None,
     **reading: Unpack[Reading],
@@ -82,7 +84,7 @@ def validate(
     tables = read_leniently(sources, _PROJECTION, reading)
     asked = catalog or catalog_schema or None
     findings = [*findings_of(tables), *schemas.findings(tables, input_schema, asked)]
-    return Validation(tables.count(), sorted(findings, key=_by_place), strict)
+    return Validation(tables.count(), sorted(findings, key=_by_place), strict, tables.read_as)
 
 
 def findings_of(tables: Tables) -> list[Finding]:
