@@ -187,7 +187,7 @@ def test_every_command_is_a_step_with_the_same_options():
             next((o for o in option.opts if o.startswith("--")), option.opts[0]).lstrip("-").replace("_", "-")
             for option in command.params
         } - {"json", "yes"}
-        assert flags == options_of(name).keys() - {"yes", "base"}, name
+        assert flags == options_of(name).keys() - {"yes"}, name
 
 
 def test_the_schema_accepts_the_examples():

@@ -81,7 +81,7 @@ class Pipeline:
         if step.command == "dataset create":
             arguments.setdefault("output", f"{arguments['name']}.json")
         for option in options.values():
-            if option.keyword in ("project", "base"):
+            if option.keyword == "project":
                 arguments.setdefault(option.keyword, os.curdir)
             if option.role and (value := arguments.get(option.keyword)):
                 locate = self.folder.locate

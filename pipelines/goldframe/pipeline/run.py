@@ -78,7 +78,7 @@ def _execute(pipeline: Pipeline, due: Sequence[Step], force: bool) -> Iterator[S
                 yield StepResult(step.name, "skipped", "up to date")
                 continue
             vouched |= past.vouched(pipeline.folder)
-            result = _run_step(pipeline, step, reason, past, Dependencies(vouched))
+            result = _run_step(pipeline, step, reason, past, Dependencies(vouched, pipeline.folder.path))
             kept = {each.name: past.steps[each.name] for each in pipeline.steps if each.name in past.steps}
             files.write(pipeline.record_path, jsontext.pretty(Record(steps=kept)))
             yield result
