@@ -11,11 +11,20 @@ from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.evaly import rules
 from goldframe.formats.evaly.items import Item, add_cases, add_expected, reject_item
-from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, POSITIONAL_ID, Kind, container_of, kind_of_item, type_of
+from goldframe.formats.evaly.kinds import (
+    CONTAINERS,
+    KINDS,
+    POSITIONAL_ID,
+    Items,
+    Kind,
+    container_of,
+    kind_of_item,
+    type_of,
+)
 from goldframe.formats.evaly.pieces import AddItems, read_items
 from goldframe.formats.records import repeated_keys
 from goldframe.formats.rows import Rows
-from goldframe.formats.values import as_name, as_score, column_of, only, shown
+from goldframe.formats.values import as_name, as_score, only, shown
 from goldframe.io import jsontext
 from goldframe.io.files import Buffer
 
@@ -75,9 +84,9 @@ def _add(kind: Kind, file: str, text: Buffer, rows: Rows) -> None:
     entries = jsontext.decode(text, file)
     if rows.projection.wants("cases", "case_id") and rows.projection.wants("expected"):
         _reject_repeated_keys(entries, bytes(text), file, rows)
-    items: list[Item] = entries
+    items = Items(entries)
     if not only(entries, dict):
-        items = [_as_item(entry, kind, file, n, rows) for n, entry in enumerate(entries, rows.count + 1)]
+        items = Items(_as_item(entry, kind, file, n, rows) for n, entry in enumerate(entries, rows.count + 1))
     positions = add_cases(rows, kind, items, record=entries)
     _reject_wrong_types(items, positions, kind, file, rows)
     add_expected(rows, kind, items, positions, file)
@@ -105,11 +114,10 @@ def _as_item(entry: Any, kind: Kind, file: str, position: int, rows: Rows) -> It
     return {}
 
 
-def _reject_wrong_types(items: list[Item], positions: range, kind: Kind, file: str, rows: Rows) -> None:
+def _reject_wrong_types(items: Items, positions: range, kind: Kind, file: str, rows: Rows) -> None:
     texts = ("prompt", "image_url", "instruction") if kind.is_image else ("query",) if kind.name == "rag" else ()
-    present: set[str] = set().union(*items)
     for key, wanted, noun in (*((key, str, "text") for key in texts), ("metadata", dict, "an object")):
-        if key in present and not only(values := column_of(items, key), wanted, NoneType):
+        if key in items.keys and not only(values := items.column(key), wanted, NoneType):
             for position, value in zip(positions, values, strict=True):
                 if type(value) not in (wanted, NoneType):
                     reject_item(rows, file, position, "field-type", f"'{key}' is {shown(value)}, and must be {noun}.")

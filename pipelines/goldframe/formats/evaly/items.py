@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from goldframe.formats.evaly.kinds import Kind
+from goldframe.formats.evaly.kinds import Items, Kind
 from goldframe.formats.rows import Rows, repeated
-from goldframe.formats.values import as_name, as_score, as_scores, as_tags, column_of, only, shown, text_of
+from goldframe.formats.values import as_name, as_score, as_scores, as_tags, only, shown, text_of
 from goldframe.model.findings import Finding
 
 Item = dict[str, Any]
@@ -19,19 +19,20 @@ def reject_item(rows: Rows, file: str, position: int, rule: str, message: str) -
     rows.findings.append(Finding("error", rule, file, message, unreadable=True).at_item(file, position))
 
 
-def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> range:
+def add_cases(rows: Rows, kind: Kind, given: list[Item], **columns: Any) -> range:
     """Adds a case for each item, and gives their positions. ``columns`` adds to, or replaces, what the items give."""
-    present: set[str] = set().union(*items)
+    items = given if isinstance(given, Items) else Items(given)
+    present = items.keys
     unmapped = present - kind.mapped
 
     def column(key: str) -> list[Any] | None:
-        return column_of(items, key) if key in present else None
+        return items.column(key) if key in present else None
 
     def names() -> list[Any] | None:
-        given = column("item_id")
+        ids = column("item_id")
         if "id" in present:
             return [as_name(item.get("item_id")) or as_name(item.get("id")) for item in items]
-        return given and (given if only(given, str) and all(map(str.strip, given)) else list(map(as_name, given)))
+        return ids and (ids if only(ids, str) and all(map(str.strip, ids)) else list(map(as_name, ids)))
 
     def texts() -> list[Any]:
         found = kind.texts(items)
@@ -65,17 +66,17 @@ def add_cases(rows: Rows, kind: Kind, items: list[Item], **columns: Any) -> rang
     return rows.cases(len(items), **(own | columns))
 
 
-def add_expected(rows: Rows, kind: Kind, items: list[Item], positions: range, file: str) -> None:
+def add_expected(rows: Rows, kind: Kind, items: Items, positions: range, file: str) -> None:
     """Adds the items' expected scores, and rejects those that are not numbers."""
     if not rows.projection.wants("expected"):
         return
-    maps = column_of(items, "expected")
+    maps = items.column("expected")
     if kind.truth == "expected":
         maps = [value if _holds_scores(item) else None for item, value in zip(items, maps, strict=True)]
-    if any(others := column_of(items, "expected_scores")):
+    if "expected_scores" in items.keys:
         maps = [
             first | second if type(first) is dict and type(second) is dict else second or first
-            for first, second in zip(maps, others, strict=True)
+            for first, second in zip(maps, items.column("expected_scores"), strict=True)
         ]
     if not only(maps, dict):
         for position, value in zip(positions, maps, strict=True):

@@ -1,6 +1,7 @@
 """The five types of evaly dataset: which field of an item means what."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from goldframe.formats.values import column_of
@@ -18,8 +19,27 @@ DIMENSIONS = (
 )
 
 
+class Items(list[dict[str, Any]]):
+    """Items that remember their keys and columns, so that each step of reading need not gather them again."""
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """The keys that any item has."""
+        return set().union(*self)
+
+    def column(self, key: str) -> list[Any]:
+        """Each item's value for a key, or None."""
+        columns = self.__dict__.setdefault("_columns", {})
+        if key not in columns:
+            columns[key] = column_of(self, key) if key in self.keys else [None] * len(self)
+        found: list[Any] = columns[key]
+        return found
+
+
 @dataclass(frozen=True)
 class Kind:
+    """A type of dataset, with the keys of its items' ``text``, reference answer (``truth``) and ``output``."""
+
     name: str
     text: str
     truth: str
@@ -45,12 +65,13 @@ class Kind:
         own = (self.text, self.truth, self.output or self.required[0])
         return frozenset((*own, "item_id", "tags", "metadata", "expected", "expected_scores"))
 
-    def texts(self, items: list[dict[str, Any]]) -> list[Any]:
+    def texts(self, items: Items) -> list[Any]:
+        """The main text of each item."""
         if self.name == "img2img":
             return [item.get("instruction") or item.get("prompt") for item in items]
-        return column_of(items, self.text)
+        return items.column(self.text)
 
-    def inputs(self, items: list[dict[str, Any]]) -> list[Any]:
+    def inputs(self, items: Items) -> list[Any]:
         """What a run is given. Answers and retrieved contexts are left out, since they change from run to run."""
         key, texts = self.text, self.texts(items)
         if self.name == "img2img":
@@ -87,6 +108,7 @@ def kind_of_item(item: Any) -> Kind | None:
 
 
 def container_of(header: dict[str, Any]) -> str:
+    """The key under which a dataset holds its items."""
     return next((key for key in CONTAINERS if key in header), "items")
 
 

@@ -4,9 +4,9 @@ from functools import cache
 from typing import Any
 
 from goldframe.errors import nearest, suggest
-from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, Kind, container_of
+from goldframe.formats.evaly.kinds import CONTAINERS, KINDS, Items, Kind, container_of
 from goldframe.formats.rows import Rows
-from goldframe.formats.values import column_of, only, shown
+from goldframe.formats.values import only, shown
 from goldframe.model.findings import Finding, Severity
 
 _HEADER_KEYS = (*CONTAINERS, "name", "description", "type", "pipeline", "created_at", "source_report", "scale")
@@ -32,9 +32,8 @@ def check_header(header: dict[str, Any], type_name: str, file: str, rows: Rows) 
             rows.note("warning", "misspelt-key", file, f"the key '{key}' is not read. Did you mean '{meant}'?")
 
 
-def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file: str, rows: Rows) -> None:
+def check_items(items: Items, positions: range, kind: Kind, file: str, rows: Rows) -> None:
     """Notes required fields that are missing or blank, and keys that do not fit or look misspelt."""
-    present: set[str] = set().union(*items)
     known = tuple(sorted({*kind.mapped, *kind.required, *kind.optional, "id"}))
 
     def note(severity: Severity, rule: str, position: int, message: str) -> None:
@@ -46,7 +45,7 @@ def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file:
                 note(severity, rule, position, message)
 
     for key in kind.required:
-        values = kind.texts(items) if key == kind.text else column_of(items, key)
+        values = kind.texts(items) if key == kind.text else items.column(key)
         if only(values, str) and all(map(str.strip, values)) and key != "contexts":
             continue
         for position, item, value in zip(positions, items, values, strict=True):
@@ -54,7 +53,7 @@ def check_items(items: list[dict[str, Any]], positions: range, kind: Kind, file:
             is_unrun = key in (kind.output, "contexts") and key not in item and kind.output not in item
             if not is_unrun and (fault := _fault(key, value, key in item)):
                 note("error", "required", position, f"'{key}' {fault}; {kind.name} items need it.")
-    for key in sorted(present.difference(known)):
+    for key in sorted(items.keys.difference(known)):
         if key in _INPUT_KEYS:
             note_each(key, "error", "wrong-field", f"'{key}' does not fit a {kind.name} dataset.")
         elif meant := _misspelt(key, known):
