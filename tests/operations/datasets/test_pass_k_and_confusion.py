@@ -10,12 +10,7 @@ from support import write_json
 
 
 def attempts(scores_by_case):
-    """A table of results, in which None is a call that crashed."""
-    rows = [
-        {"input": case, "model": "m", "ok": score, "error": "crashed" if score is None else None}
-        for case, scores in scores_by_case.items()
-        for score in scores
-    ]
+    rows = [{"input": case, "model": "m", "ok": score} for case, scores in scores_by_case.items() for score in scores]
     return write_json("run.json", rows)
 
 
@@ -23,14 +18,26 @@ def test_pass_k_is_the_share_of_subsets_that_pass(cli):
     rng = random.Random(3)
     cases = {f"q{n}": [rng.randint(0, 1) for _ in range(rng.randint(2, 6))] for n in range(30)}
     subsets = [list(itertools.combinations(scores, 3)) for scores in cases.values() if len(scores) >= 3]
-    (found, *_) = cli("dataset stats --map score.ok=ok --pass-k 3 --json", attempts(cases)).json["pass_k"]
+    (found, *_) = cli("dataset stats --map score.ok=ok --map model=model --pass-k 3 --json", attempts(cases)).json[
+        "pass_k"
+    ]
     assert (found["model"], found["k"], found["left_out"]) == ("m", 3, len(cases) - len(subsets))
     assert found["any"] == pytest.approx(fmean(fmean(map(any, each)) for each in subsets))
     assert found["all"] == pytest.approx(fmean(fmean(map(all, each)) for each in subsets))
 
 
 def test_an_attempt_that_crashed_did_not_pass(cli):
-    ran = cli("dataset stats --map score.ok=ok --pass-k 2", attempts({"a": [1, None], "b": [1, 1]}))
+    crashes = iter([False, True, False, False])
+
+    def answer(input):
+        return 1 / 0 if next(crashes) else input
+
+    def echoes(input, output):
+        return input == output
+
+    cases = [{"input": "a"}, {"input": "b"}]
+    goldframe.bench(cases, target=answer, evaluators=[echoes], repeat=2, concurrency=1, output="run.json")
+    ran = cli("dataset stats run.json --pass-k 2")
     assert ran.out.splitlines()[-2].replace("│", "").split()[-4:] == ["1.000", "0.500", "2", "0"]
 
 
@@ -39,14 +46,16 @@ def test_an_attempt_that_crashed_did_not_pass(cli):
     [([0.5, 1], 2, "needs scores of 0 and 1"), ([0, 1], 3, "no case has more than 2"), ([0, 1], 0, "at least 1")],
 )
 def test_pass_k_says_why_it_cannot_be_had(cli, scores, k, cause):
-    ran = cli(f"dataset stats --map score.ok=ok --pass-k {k}", attempts({"a": scores}))
+    ran = cli(f"dataset stats --map score.ok=ok --map model=model --pass-k {k}", attempts({"a": scores}))
     assert ran.code == 2
     assert cause in ran.err
 
 
 @pytest.mark.parametrize(("k", "published"), [(1, 0.420), (2, 0.273), (3, 0.220), (4, 0.200)])
 def test_the_published_figures_of_tau_bench(shared, k, published):
-    found = goldframe.stats(shared / "samples/scores/tau_airline.csv", pass_k=k, map=["input=item", "model=system", "score.ok=score"])
+    found = goldframe.stats(
+        shared / "samples/scores/tau_airline.csv", pass_k=k, map=["input=item", "model=system", "score.ok=score"]
+    )
     assert {round(each.all, 3) for each in found.pass_k} == {published}
 
 
