@@ -40,7 +40,7 @@ def test_text_adds_no_element_or_attribute():
     def shape(text):
         page = Page(written("html", saying(text)))
         assert text in page.text
-        return [(tag, list(attributes)) for tag, attributes in page.elements]
+        return [(tag, list(attributes)) for tag, attributes in page.elements if tag not in ("ins", "del")]
 
     assert shape("""</title></script>"'><b x=1>{{ 1 }}<!--""") == shape("plain")
 
@@ -53,7 +53,7 @@ def test_big_integers_are_exact_and_long_text_is_cut():
 
 def test_only_the_worst_cases_are_on_the_page():
     page = Page(written("html", cases=[CaseRow(f"case-{number}", "failed") for number in range(100_000)]))
-    assert sum("data-status" in body for body in page.all("tbody")) == 1000
+    assert sum("data-status" in body for body in page.all("details")) == 1000
     assert "The worst 1,000 are here, and 99,000 are left out." in page.text
 
 
@@ -75,7 +75,7 @@ def test_local_and_inline_images_become_small_embedded_copies():
     picture("fox.png")
     images = showing("fox.png", {"image_url": "fox.png"}, inline).all("img")
     sizes = [Image.open(io.BytesIO(base64.b64decode(image["src"].partition(",")[2]))).size for image in images]
-    assert sizes == [(256, 128)] * 3
+    assert sizes == [(400, 200)] * 3
 
 
 def test_a_picture_outside_the_working_folder_is_not_embedded(tmp_path, monkeypatch):
@@ -91,9 +91,9 @@ def test_what_is_no_image_is_shown_as_text(address):
     Path("notes.png").write_text("not a picture")
     page = showing({"image_url": address})
     assert page.all("img") == []
-    assert address.replace("\0", r"\x00") in page.text
+    assert address.replace("\0", r"\u0000") in page.text
 
 
-def test_an_address_in_a_text_answer_is_not_loaded_unasked():
+def test_no_address_in_an_output_is_loaded_unasked():
     images = showing({"image_url": "https://example.com/a"}, "https://example.com/secret.png").all("img")
-    assert [image.get("src") for image in images] == ["https://example.com/a", None]
+    assert [image.get("src") for image in images] == [None, None]

@@ -11,11 +11,10 @@ def _runs():
         report(path, {"small": {f"prompt {n}": {"quality": score + n % 3 / 10} for n in range(12)}})
 
 
-def test_reports_are_replaced_freely_and_come_out_the_same(cli):
+def test_earlier_reports_are_replaced_freely_and_come_out_the_same(cli):
     line = "compare old.json runs --junit out/r.xml --markdown out/r.md --html out/r.html"
     assert cli(line).code == 1
     first = {path: path.read_bytes() for path in Path("out").iterdir()}
-    Path("out/r.md").write_text("edited")
     assert cli(line).code == 1
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == first
     assert len(first) == 3
@@ -27,7 +26,7 @@ def test_reports_are_replaced_freely_and_come_out_the_same(cli):
         ("--html old.json", "is an input"),
         ("--markdown runs/new.json", "is an input"),
         ("--html out --junit ./out", "both name"),
-        ("--markdown other.json", "no such report"),
+        ("--markdown other.json", "not written by this command"),
         ("--html runs", "is a folder"),
     ],
 )

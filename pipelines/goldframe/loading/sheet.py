@@ -6,18 +6,18 @@ The review page downloads one as CSV, and people also type their own. Every colu
     capital-peru,bot,1,xxh3:5d0c6f1e9a3b7c24,0,Lima,It names the largest city.,keep
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+import polars as pl
 
 from goldframe.errors import SourceError
 from goldframe.formats.tabular import cells
 from goldframe.formats.tabular.layout import JSON_MARK, normal, usual_field
 from goldframe.formats.values import as_name, shown
 from goldframe.io import jsontext
-from goldframe.io.paths import StrPath
-from goldframe.model.options import Reading
+from goldframe.model.options import Reading, Source, listed, name_of, tables_of
 
 Decision = Literal["keep", "drop"]
 
@@ -68,16 +68,25 @@ class Sheet:
         return {row.case_id for row in self.rows if row.case_id and row.decision == "drop"}
 
 
-def read_sheet(source: StrPath, reading: Reading | None = None) -> Sheet:
-    """Reads a sheet from a table file. Of ``reading``, only the encoding applies.
+def read_sheet(source: Source, reading: Reading | None = None) -> Sheet:
+    """Reads a sheet from a table file, a frame or a list of dicts. Of ``reading``, only the encoding applies.
 
     Raises:
         SourceError: A cell cannot be read, or two rows of one case contradict each other.
     """
-    name = os.fspath(source)
-    rows = [_row(*placed) for placed in _placed_cells(name, (reading or {}).get("encoding"))]
+    paths = listed([source])
+    placed = _placed_cells(paths[0], (reading or {}).get("encoding")) if paths else _placed_values(source)
+    rows = [_row(*each) for each in placed]
     _refuse_contradictions(rows)
-    return Sheet(name, rows)
+    return Sheet(name_of([source]), rows)
+
+
+def _placed_values(source: Any) -> Iterator[tuple[str, dict[str, Any], bool]]:
+    if tables_of(source):
+        raise SourceError("A sheet is a table file, a frame or a list of dicts, and not tables that were read already.")
+    if not isinstance(source, Sequence):
+        source = (source.collect() if isinstance(source, pl.LazyFrame) else pl.DataFrame(source)).to_dicts()
+    return ((f"The sheet, row {number}", row, False) for number, row in enumerate(source, 1))
 
 
 def _placed_cells(name: str, encoding: str | None) -> Iterator[tuple[str, dict[str, Any], bool]]:
@@ -107,7 +116,7 @@ def _row(place: str, row: dict[str, Any], has_decimal_commas: bool) -> SheetRow:
     scores: dict[str | None, float] = {}
     fields: dict[str, Any] = {}
     for header, cell in row.items():
-        if cell is None or (isinstance(cell, str) and not cell.strip()):
+        if cell is None or cell != cell or (isinstance(cell, str) and not cell.strip()):
             continue
         column = header.removesuffix(JSON_MARK)
         value = jsontext.decode(cell, f"{place}, '{header}'") if column != header and isinstance(cell, str) else cell

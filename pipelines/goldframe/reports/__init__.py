@@ -1,1 +1,1 @@
-"""A verdict as JUnit XML, Markdown or a web page."""
+"""Verdicts as JUnit XML, Markdown or a web page, and the pages of ``history`` and ``review``."""

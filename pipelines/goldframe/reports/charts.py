@@ -9,6 +9,8 @@ from goldframe.reports import phrases
 from goldframe.reports.model import Dimension, Distribution
 
 _MARGIN = 8
+# The interval of a slice with fewer cases can be many times wider than the rest, so it may run off the axis.
+_FEW_CASES = 10
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,10 @@ def _roundest(ticks: list[tuple[float, str]]) -> list[tuple[float, str]]:
 
 def _reach(dimensions: Sequence[Dimension]) -> float:
     """The round number at which an axis ends."""
-    ends = [abs(end) for each in dimensions for end in (each.delta, *(each.interval or ())) if end is not None]
+    sizeable = [each for each in dimensions if each.slice is None or each.n >= _FEW_CASES]
+    values = [end for each in sizeable for end in (each.delta, *(each.interval or ()))]
+    values += [each.delta for each in dimensions if each.status == "failed" or not sizeable]
+    ends = [abs(value) for value in values if value is not None]
     furthest = max((end for end in ends if 1e-12 < end < 1e300), default=1.0)
     power = 10.0 ** math.floor(math.log10(furthest))
     return next(power * step for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10, 20) if power * step >= furthest)
@@ -102,4 +107,5 @@ def _mark(dimension: Dimension, reach: float) -> Mark | None:
 
 
 def _position(value: float, reach: float) -> float:
-    return round(50 + (50 - _MARGIN) * max(-1.0, min(1.0, value / reach)), 2)
+    """A value beyond the axis goes in its margin."""
+    return round(max(2.0, min(98.0, 50 + (50 - _MARGIN) * value / reach)), 2)

@@ -1,75 +1,64 @@
-"""One self-contained page. Its template, style and script are in ``page/``."""
+"""A verdict as one self-contained web page."""
 
-import base64
-import functools
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 
-import jinja2
-from markupsafe import Markup
-
-from goldframe.io.text import printable
-from goldframe.reports import charts, phrases
+from goldframe.reports import charts, pages, phrases
+from goldframe.reports.changed_words import Piece, changed_words, unmarked
 from goldframe.reports.model import MAX_CASES, CaseRow, Report
-from goldframe.reports.outputs import Previews, clipped
+from goldframe.reports.previews import Preview, Previews, as_text
 
-_PAGE = Path(__file__).with_name("page")
 _MAX_DIMENSIONS = 200
 _MAX_HISTOGRAMS = 24
-_MAX_SCORE_COLUMNS = 5
+_MAX_SCORE_COLUMNS = 4
 _MAX_SCORES_OF_A_CASE = 20
+_MAX_THUMBNAILS = 200
+_THUMBNAIL_PIXELS = 400
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A case's outputs and reference, with the words marked in which the output differs.
+
+    It is compared with the earlier output or, where that is absent or the same, with the reference.
+    """
+
+    before: Preview
+    after: Preview
+    before_text: Sequence[Piece]
+    after_text: Sequence[Piece]
+    reference: Sequence[Piece]
+
+    @classmethod
+    def of(cls, case: CaseRow, previews: Previews) -> "Evidence":
+        before, after = previews.of_output(case.output_before), previews.of_output(case.output)
+        reference = as_text(case.reference)
+        if before.text and before.text != after.text:
+            return cls(before, after, *changed_words(before.text, after.text), unmarked(reference))
+        marked_reference, marked_output = changed_words(reference, after.text)
+        return cls(before, after, unmarked(before.text), marked_output, marked_reference)
 
 
 def render(report: Report) -> str:
-    style, script = (Markup((_PAGE / name).read_text(encoding="utf-8")) for name in ("report.css", "report.js"))
-    dimensions = phrases.most_telling(report.dimensions, _MAX_DIMENSIONS)
+    shown = phrases.most_telling(report.dimensions, _MAX_DIMENSIONS)
     distributions = [distribution for distribution in report.distributions if distribution.centres]
     cases = report.cases[:MAX_CASES]
-    previews = Previews()
-    outputs = [(previews.of(case.output_before), previews.of(case.output)) for case in cases]
-    return _template().render(
+    previews = Previews(report.sources, limit=_MAX_THUMBNAILS, pixels=_THUMBNAIL_PIXELS)
+    return pages.render(
+        "report",
         report=report,
-        style=style,
-        script=script,
-        policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
-        "img-src data: https: http:; base-uri 'none'; form-action 'none'",
-        dimensions=dimensions,
-        differences=charts.differences(dimensions),
+        means=[(title, rows, charts.differences(rows)) for title, rows in phrases.grouped(shown)],
+        means_left_out=len(report.dimensions) - len(shown),
         histograms=list(map(charts.histogram, distributions[:_MAX_HISTOGRAMS])),
-        histograms_left_out=max(0, len(distributions) - _MAX_HISTOGRAMS),
-        cases=cases,
+        histograms_left_out=len(distributions[_MAX_HISTOGRAMS:]),
+        cases=[(case, Evidence.of(case, previews)) for case in cases],
+        statuses=dict.fromkeys(case.status for case in cases),
+        has_flips=any(score.flipped for case in cases for score in case.scores),
         max_scores=_MAX_SCORES_OF_A_CASE,
         compared={score.dimension for case in cases for score in case.scores if score.before is not None},
         columns=_score_columns(cases),
-        before=[before for before, _ in outputs],
-        after=[after for _, after in outputs],
     )
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_PAGE),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_finalised,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(clipped=clipped, printable=printable)
-    environment.globals["phrases"] = phrases
-    return environment.get_template("report.html")
-
-
-def _finalised(value: object) -> object:
-    return printable(value) if type(value) is str else value
-
-
-def _digest(text: str) -> str:
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
 def _score_columns(cases: Sequence[CaseRow]) -> list[str]:

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from goldframe.io.text import counted, printable, shortened
 from goldframe.reports import phrases
 from goldframe.reports.model import CaseRow, Report, Status
+from goldframe.reports.previews import as_text
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -28,6 +29,8 @@ def render(report: Report) -> str:
 
 def _verdict(report: Report) -> Element:
     lines = [*report.notes, *(f"{name}: {value}" for name, value in report.facts.items())]
+    for grid in report.tables:
+        lines += [grid.title, *(", ".join(map("{}: {}".format, grid.columns, row)) for row in grid.rows)]
     if total := report.tally.total():
         lines.append(f"Cases: {phrases.tally(report)}.")
     if total > len(report.cases):
@@ -43,9 +46,11 @@ def _dimensions(report: Report) -> Iterator[Element]:
 
 def _case(case: CaseRow) -> Element:
     lines = [f"Case: {case.case_id}", f"Input: {case.text}" if case.text else ""]
-    lines += [phrases.movement(score) + (f": {score.reason}" if score.reason else "") for score in case.scores]
+    evidence = {"Reference": as_text(case.reference), "Output": as_text(case.output), "Shown": phrases.attempt(case)}
+    lines += [f"{heading}: {text}" for heading, text in evidence.items() if text]
+    lines += [": ".join(filter(None, [phrases.movement(score), phrases.explanation(score)])) for score in case.scores]
     # CI servers follow a test by its name, so the id, which is unique, is always part of it.
-    name = phrases.name(case)
+    name = phrases.case_name(case.case_id, case.text)
     name = name if name == case.case_id else f"{shortened(name)} [{case.case_id}]"
     test = _test(name, case.status, phrases.finding(case), lines if case.status != "passed" else [])
     if case.seconds is not None:

@@ -11,11 +11,14 @@ from goldframe.reports.model import CaseRow, Report
 _MAX_NOTES = 8
 _MAX_DIMENSIONS = 25
 _MAX_CASES = 15
+_MAX_TABLES = 2
+_MAX_TABLE_ROWS = 12
 _SIGNS = {"failed": "❌", "error": "❓", "warning": "⚠️", "skipped": "➖", "passed": "✅"}
 
 
 def render(report: Report) -> str:
-    return "\n\n".join(filter(None, [*_verdict(report), *_dimensions(report), *_cases(report), _facts(report)])) + "\n"
+    blocks = [*_verdict(report), *_dimensions(report), *_tables(report), *_cases(report), _facts(report)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _verdict(report: Report) -> Iterator[str]:
@@ -26,13 +29,22 @@ def _verdict(report: Report) -> Iterator[str]:
 
 
 def _dimensions(report: Report) -> Iterator[str]:
-    if shown := phrases.most_telling(report.dimensions, _MAX_DIMENSIONS):
+    chosen = phrases.most_telling(report.dimensions, _MAX_DIMENSIONS)
+    for _, shown in phrases.grouped(chosen):
         figures = phrases.figures(report, shown)
         headings = [heading for heading, _ in figures]
         signs = [_SIGNS[dimension.status] for dimension in shown]
         rows = zip(signs, map(phrases.title, shown), *(cells for _, cells in figures), strict=True)
         yield table(["", "Dimension", *headings], rows, numeric=headings)
-        yield _left_out(len(report.dimensions) - len(shown), "row")
+    yield _left_out(len(report.dimensions) - len(chosen), "row")
+
+
+def _tables(report: Report) -> Iterator[str]:
+    for grid in report.tables[:_MAX_TABLES]:
+        yield escape(grid.title)
+        yield table(grid.columns, grid.rows[:_MAX_TABLE_ROWS], grid.numeric, width=40)
+        yield _left_out(len(grid.rows) - _MAX_TABLE_ROWS, "row")
+    yield _left_out(len(report.tables) - _MAX_TABLES, "table")
 
 
 def _cases(report: Report) -> Iterator[str]:
@@ -47,12 +59,12 @@ def _cases(report: Report) -> Iterator[str]:
 
 def _row(case: CaseRow) -> list[str | None]:
     explained = phrases.main_reason(case)
-    names = dict.fromkeys(filter(None, [phrases.name(case), case.text]))
+    names = dict.fromkeys(filter(None, [phrases.case_name(case.case_id, case.text), case.text]))
     return [
         _SIGNS[case.status],
         shortened(": ".join(names), 100),
-        phrases.finding(case),
-        explained.reason if explained else None,
+        "; ".join(filter(None, [phrases.finding(case), phrases.attempt(case)])),
+        explained and phrases.explanation(explained),
     ]
 
 

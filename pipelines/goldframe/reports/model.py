@@ -97,6 +97,7 @@ class Report:
 
     Where the cases are not all there, ``counts`` says how many there are of each status. ``tables`` are the
     terminal's other tables, such as the changes in cost. ``incomplete`` marks a failure for want of evidence.
+    Image files that outputs name are also looked for beside the files in ``sources``.
     """
 
     command: str
@@ -113,6 +114,7 @@ class Report:
     counts: Mapping[Status, int] | None = None
     tables: Sequence[Grid] = ()
     incomplete: bool = False
+    sources: Sequence[str] = ()
 
     @property
     def tally(self) -> Counter[Status]:

@@ -14,7 +14,7 @@ _HASH = re.compile(r"[0-9a-f]{16}(#\d+)?")
 
 
 def verdict(report: Report) -> str:
-    return "Passed" if report.passed else "Failed"
+    return "Passed" if report.passed else "Failed (incomplete)" if report.incomplete else "Failed"
 
 
 def tally(report: Report) -> str:
@@ -57,9 +57,9 @@ def title(dimension: Dimension) -> str:
     return dimension.name + "".join(f" ({remark})" for remark in remarks)
 
 
-def name(case: CaseRow) -> str:
+def case_name(case_id: str, text: str | None) -> str:
     """The id where a person chose it, else the input."""
-    return case.text if case.text and _HASH.fullmatch(case.case_id) else case.case_id
+    return text if text and _HASH.fullmatch(case_id) else case_id
 
 
 def result(of: Score) -> str:
@@ -75,8 +75,8 @@ def movement(of: Score) -> str:
 
 
 def faults(case: CaseRow) -> list[Score]:
-    """The scores that did not pass, worst first, and then those that moved furthest."""
-    found = [each for each in case.scores if each.status != "passed"]
+    """The deciding scores that did not pass, worst first, and then those that moved furthest."""
+    found = [each for each in case.scores if each.status != "passed" and not each.informational]
     return sorted(found, key=lambda each: (WORST_FIRST.index(each.status), -abs(change(each) or 0)))
 
 
@@ -84,9 +84,18 @@ def finding(case: CaseRow) -> str:
     return case.note or "; ".join(map(movement, faults(case)))
 
 
+def explanation(of: Score) -> str:
+    """All that the judge or evaluator said of a score, in one line."""
+    return " ".join(filter(None, [of.label and f"[{of.label}]", of.reason, *of.feedback]))
+
+
 def main_reason(case: CaseRow) -> Score | None:
-    """The score whose reason best explains the case's status."""
-    return next((each for each in faults(case) if each.reason), None)
+    """The score whose explanation best accounts for the case's status."""
+    return next(filter(explanation, faults(case)), None)
+
+
+def attempt(case: CaseRow) -> str:
+    return f"attempt {case.attempt} of {case.attempts}" if case.attempts > 1 else ""
 
 
 def most_telling(rows: Sequence[_Row], limit: int) -> list[_Row]:
@@ -95,14 +104,29 @@ def most_telling(rows: Sequence[_Row], limit: int) -> list[_Row]:
     return [rows[index] for index in sorted(ranked[:limit])]
 
 
+def grouped(dimensions: Sequence[Dimension]) -> list[tuple[str, list[Dimension]]]:
+    """The rows of whole dimensions and those of slices, each under its heading."""
+    whole, slices = (
+        [row for row in dimensions if row.slice is None],
+        [row for row in dimensions if row.slice is not None],
+    )
+    return [(heading, rows) for heading, rows in (("Dimensions", whole), ("Slices", slices)) if rows]
+
+
 def figures(report: Report, dimensions: Sequence[Dimension]) -> list[tuple[str, list[str]]]:
     """The columns of a table of dimensions, without those that would be empty."""
-    columns = [
-        ("Cases", [f"{each.n:,}" for each in dimensions]),
-        (report.before_label, [mean(each.before) for each in dimensions]),
-        (report.after_label, [mean(each.after) for each in dimensions]),
-        ("Change", [mean(each.delta, "+") for each in dimensions]),
-        ("95% interval", [interval(each) for each in dimensions]),
-        ("p", [p_value(each.p_value) for each in dimensions]),
-    ]
+    rows = [dimension.figures or _own_figures(report, dimension) for dimension in dimensions]
+    headings = dict.fromkeys(heading for row in rows for heading in row)
+    columns = [(heading, [row.get(heading, "") for row in rows]) for heading in headings]
     return [(heading, cells) for heading, cells in columns if any(cells)]
+
+
+def _own_figures(report: Report, dimension: Dimension) -> dict[str, str]:
+    return {
+        "Cases": f"{dimension.n:,}",
+        report.before_label: mean(dimension.before),
+        report.after_label: mean(dimension.after),
+        "Change": mean(dimension.delta, "+"),
+        "95% interval": interval(dimension),
+        "p": p_value(dimension.p_value),
+    }

@@ -3,16 +3,13 @@
 import os
 from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 
-from goldframe.errors import OutputError, UsageError
+from goldframe.errors import UsageError
 from goldframe.io import files
 from goldframe.io.paths import StrPath
 from goldframe.loading.sources import find_files
 from goldframe.model.options import Sources, listed
 from goldframe.reports.model import Report
-
-_NOT_REPORTS = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".parquet", ".xlsx", ".eval", ".py", ".toml")
 
 
 def write_reports(
@@ -24,25 +21,28 @@ def write_reports(
     html: StrPath | None,
     force: bool = False,
 ) -> None:
-    """Calls ``build`` only if a report is wanted."""
+    """Writes a verdict in each form that has a path. ``build`` is called only if one has."""
     if wanted := check_destinations(inputs, junit=junit, markdown=markdown, html=html, force=force):
         report = build()
         for kind, path in wanted.items():
-            page: str = import_module(f"goldframe.reports.{kind}").render(report)
-            files.write(path, page.encode(errors="replace"))
+            write_page(path, import_module(f"goldframe.reports.{kind}").render(report), force=force)
+
+
+def write_page(path: StrPath, page: str, *, force: bool) -> None:
+    """Writes a rendered report. Without ``force``, it replaces only an earlier one."""
+    files.write_output(path, page.encode(errors="replace"), force=force, kind="report")
 
 
 def check_destinations(inputs: Sources, *, force: bool = False, **destinations: StrPath | None) -> dict[str, StrPath]:
-    """Gives the reports that are wanted. A command whose work is costly calls this before it starts."""
-    wanted = {kind: path for kind, path in destinations.items() if path is not None}
+    """Returns the destinations that have a path, and raises where one could not be written.
+
+    A command calls this before its costly work. ``output`` is its data file, whose content it checks itself.
+    """
+    wanted = {option: path for option, path in destinations.items() if path is not None}
     taken: dict[str, str] = {}
-    for kind, path in wanted.items():
-        if (first := taken.setdefault(os.path.realpath(path), kind)) != kind:
-            raise UsageError(f"--{first} and --{kind} both name {path}. Give each report its own file.")
-        if Path(path).is_dir():
-            raise OutputError(f"--{kind} needs the name of a file, and '{path}' is a folder.")
-        if Path(path).exists():
-            files.refuse_input(path, (file for source in listed(inputs) for file in find_files(source)))
-            if not force and kind != "output" and Path(path).suffix.lower() in _NOT_REPORTS:
-                raise OutputError(f"--{kind} would replace {path}, which is no such report. Choose another name.")
+    for option, path in wanted.items():
+        if (first := taken.setdefault(os.path.realpath(path), option)) != option:
+            raise UsageError(f"--{first} and --{option} both name {path}. Give each report its own file.")
+        read = (file for source in listed(inputs) for file in find_files(source))
+        files.check_output(path, force=force or option == "output", inputs=read, kind="report")
     return wanted

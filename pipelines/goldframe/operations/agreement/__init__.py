@@ -1,0 +1,1 @@
+"""``agreement``: how closely a judge follows the scores that people gave."""

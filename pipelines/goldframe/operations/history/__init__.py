@@ -1,0 +1,1 @@
+"""``history``: trends, changes and flaky cases over many runs."""

@@ -1,0 +1,1 @@
+"""``review``: a page on which a person scores outputs and corrects cases."""
