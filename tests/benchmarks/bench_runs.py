@@ -8,7 +8,7 @@ from pathlib import Path
 import harness
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from inspect_runs import environment, inspect
+from real_tools import environment, inspect
 
 SAMPLES = 10_000
 QUERY = "select model, avg(score) as mean from scores group by model"

@@ -6,7 +6,8 @@ import zipfile
 import pytest
 
 import goldframe
-from inspect_runs import inspect
+from formats.runs.builders import means
+from real_tools import inspect
 
 RUN = """
 import json, sys
@@ -55,3 +56,39 @@ def test_a_fresh_log_has_inspects_own_accuracy_and_the_ids_of_its_dataset(tmp_pa
     (mean,) = cli("sql --json 'select model, avg(score) as accuracy from scores group by model' logs").json
     assert mean == {"model": "mockllm/model", "accuracy": pytest.approx(written["accuracy"])}
     assert written["accuracy"] == pytest.approx(2 / 3)
+
+
+REDUCED = """
+import json, sys
+from inspect_ai import Epochs, Task, eval
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import Score, accuracy, scorer
+
+@scorer(metrics=[accuracy()])
+def lucky():
+    async def score(state, target):
+        if (state.sample_id, state.epoch) == (3, 4):
+            raise RuntimeError("The grader is down")
+        return Score(value="C" if state.epoch < state.sample_id else "I")
+    return score
+
+samples = [Sample(input=f"Question {number}", target="Lima") for number in range(4)]
+task = Task(name="luck", dataset=samples, scorer=lucky(), epochs=Epochs(4, sys.argv[2:]))
+(log,) = eval(task, model=mock(), fail_on_error=False, log_dir="logs", log_format=sys.argv[1])
+accuracies = {each.reducer: each.metrics["accuracy"].value for each in log.results.scores}
+print(json.dumps([accuracies, log.stats.model_usage["mockllm/model"].input_tokens]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("log_format", "dimensions"),
+    [
+        ("json", {"max": "lucky"}),
+        ("eval", {"mean": "lucky", "pass_at_2": "lucky/pass_at_2", "at_least_3": "lucky/at_least_3"}),
+    ],
+)
+def test_epochs_are_reduced_as_the_log_reduced_them(log_format, dimensions):
+    accuracies, tokens = json.loads(inspect(REDUCED, log_format, *dimensions).splitlines()[-1])
+    assert means("logs") == pytest.approx({dimensions[reducer]: value for reducer, value in accuracies.items()})
+    results = goldframe.load("logs").results
+    assert (results["input_tokens"].sum(), results.filter(status="failed").height) == (tokens, 1)

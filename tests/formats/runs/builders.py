@@ -5,9 +5,12 @@ import struct
 import zlib
 from pathlib import Path
 
+import polars as pl
 import pyarrow as pa
 
 import goldframe
+
+TOOL_FILES = Path(__file__).parents[2] / "fixtures" / "misread" / "tools"
 
 
 def write_lines(path, records):
@@ -25,6 +28,11 @@ def table(source, name, *columns, **reading):
         tuple(json.loads(cell) if parse and cell else cell for cell, parse in zip(row, is_json, strict=True))
         for row in frame.iter_rows()
     ]
+
+
+def means(source):
+    """The mean score of each dimension."""
+    return dict(goldframe.load(source).scores.group_by("dimension").agg(pl.col("score").mean()).iter_rows())
 
 
 def lm_eval_row(number, question, **fields):

@@ -109,3 +109,28 @@ def test_an_archive_cut_short_or_of_something_else_is_named_as_such():
         goldframe.load(whole)
     with pytest.raises(SourceError, match="no Inspect log"):
         goldframe.load(write_zip("log.eval", [("notes.txt", b"hello")]))
+
+
+def test_a_value_that_is_no_number_is_named_but_one_that_inspect_left_unscored_is_not():
+    assert "unread_scores" not in goldframe.load(log(inspect_sample(1, "Peru?", float("nan")))).header.extra
+    (description,) = goldframe.load(log(inspect_sample(1, "Peru?", "B"))).header.extra["unread_scores"]
+    assert description.startswith('match (a value such as "B"')
+
+
+def test_a_grader_that_gave_no_grade_is_no_zero():
+    score = {"value": "I", "explanation": "Grade not found in model output: Sorry?"}
+    assert table(log(inspect_sample(1, "Peru?", scores={"judge": score})), "results", "status") == [("unscored",)]
+
+
+def test_a_reducer_makes_one_result_of_the_epochs_that_finished():
+    header = inspect_header()
+    header["eval"]["config"] = {"epochs": 3, "epochs_reducer": ["max"]}
+    usage = {"acme/small": {"input_tokens": 5}}
+    samples = [inspect_sample(1, "Peru?", value, epoch, model_usage=usage) for epoch, value in enumerate("IC", 1)]
+    samples.append(inspect_sample(1, "Peru?", epoch=3, error={"message": "Timed out"}))
+    reductions = [{"scorer": "match", "reducer": "max", "samples": [{"sample_id": 1, "value": "C"}]}]
+    path = write_zip("log.eval", [*eval_members(samples, header), ("reductions.json", reductions)])
+    assert table(path, "results", "status", "overall", "input_tokens") == [("success", 1, 10), ("failed", None, None)]
+    assert goldframe.load(path).header.extra["evaluators"] == {"match": "max"}
+    unreduced = goldframe.load(write_zip("log.eval", eval_members(samples, header)))
+    assert unreduced.header.extra["unread_scores"][0].startswith("the reducer max")

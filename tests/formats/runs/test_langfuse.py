@@ -102,3 +102,19 @@ def test_a_folder_of_traces_is_one_source():
     for id in ("t-1", "t-2"):
         write_json(f"traces/{id}.json", {"trace": langfuse_trace(id), "observations": []})
     assert table("traces", "cases", "source", "case_id") == [("traces", "t-1"), ("traces", "t-2")]
+
+
+@pytest.mark.parametrize("write", [write_lines, write_csv])
+@pytest.mark.parametrize("more", [{}, {"tags": ["geo"], "environment": "prod"}, {"userId": "u", "country": "PE"}])
+def test_an_export_without_its_optional_keys_is_still_traces_and_redacted(write, more):
+    trace = langfuse_trace(question="Use sk-" + "a1B2" * 8) | more
+    del trace["bookmarked"]
+    path = write("traces.csv" if write is write_csv else "traces.jsonl", [trace])
+    assert table(path, "sources", "format") == [("langfuse",)]
+    ((input, metadata),) = table(path, "cases", "input", "metadata")
+    assert (input, (metadata or {}).get("country")) == ("Use [REDACTED]", more.get("country"))
+
+
+def test_a_dataset_with_a_timestamp_is_no_trace():
+    row = {"id": "a", "timestamp": "2026-03-01", "name": "peru", "input": "Peru?", "answer": "Lima"}
+    assert table(write_lines("cases.jsonl", [row]), "cases", "ground_truth") == [("Lima",)]

@@ -1,3 +1,5 @@
+import pytest
+
 import goldframe
 from formats.runs.builders import lm_eval_row, table, write_lines
 from support import write_json
@@ -90,3 +92,27 @@ def test_a_row_that_is_no_sample_is_named_and_can_be_set_aside(cli):
     ran = cli("sql 'from cases'", path)
     assert (ran.code, "line 2" in ran.err) == (2, True)
     assert table(path, "cases", "text", rejects="rejects.jsonl") == [("Peru?",), ("Chad?",)]
+
+
+def test_lists_of_checks_have_the_mean_of_all_their_checks():
+    checks = [[True], [True, False, False]]
+    path = write_lines(SAMPLES, [lm_eval_row(n, f"Rule {n}", kept=each) for n, each in enumerate(checks)])
+    assert table(path, "scores", "score", "reason") == [(0.5, "1 of 1 passed."), (0.5, "1 of 3 passed.")]
+    assert goldframe.load(path).header.extra["evaluators"] == {"kept": "2 checks per document"}
+
+
+def test_a_metric_of_the_whole_corpus_keeps_a_verdict_from_passing(cli):
+    for folder in ("old", "new"):
+        rows = [lm_eval_row(n, f"Question {n}", acc=1, bleu=["Lima", folder]) for n in range(20)]
+        write_lines(f"{folder}/samples_x.jsonl", rows)
+    ran = cli("compare --json old new")
+    assert (ran.json["verdict"], "no score was read for bleu" in ran.err) == ("incomplete", True)
+    assert cli("compare old new --dimension acc").code == 0
+
+
+@pytest.mark.parametrize(("size", "said"), [(2, "is 0.5 here, and its total is 1"), (9, "holds 2 of the run's 9")])
+def test_a_mean_that_is_not_the_runs_total_is_said(caplog, size, said):
+    sizes = {"n-samples": {"capital_cities": {"effective": size}}}
+    write_json(f"acme__small/results_{TIME}.json", summary("acme/small") | sizes)
+    goldframe.load(write_lines(SAMPLES, [lm_eval_row(n, f"Question {n}", filter="none", acc=n) for n in (0, 1)]))
+    assert said in caplog.text

@@ -152,3 +152,29 @@ def test_secrets_are_redacted_everywhere_unless_asked_otherwise():
 def test_spans_that_are_their_own_ancestors_still_give_a_case():
     path = spans(span(1, call("Peru?", "Lima"), parent=2), span(2, {}, parent=1))
     assert table(path, "cases", "input") == [("Peru?",)]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "input"),
+    [
+        ({"traceloop.entity.input": '{"args": [], "kwargs": {"country": "Peru"}}'}, {"country": "Peru"}),
+        ({"langfuse.observation.input": '{"args": [1, 2], "kwargs": {}}'}, {"args": [1, 2], "kwargs": {}}),
+        ({"ai.prompt": '{"system": "Be brief.", "prompt": "Peru?"}'}, ASKED),
+        ({"ai.prompt": json.dumps({"messages": ASKED})}, ASKED),
+        (
+            {
+                "pydantic_ai.all_messages": json.dumps((USER_PARTS + ANSWER_PARTS) * 2),
+                "pydantic_ai.new_message_index": 2,
+            },
+            [ASKED[1], {"role": "assistant", "content": "Lima"}, ASKED[1]],
+        ),
+    ],
+)
+def test_a_roots_input_is_what_it_was_called_with(attributes, input):
+    path = spans(span(1, attributes), span(2, call("Rewritten", "Lima"), parent=1))
+    assert table(path, "cases", "input") == [(input,)]
+
+
+def test_an_input_of_an_unknown_convention_is_named_once(caplog):
+    goldframe.load(spans(*(span(1, {"acme.prompt": "Peru?"}, trace=trace * 16) for trace in ("ab", "cd"))))
+    assert caplog.text.count('"acme.prompt" may hold') == 1

@@ -113,3 +113,23 @@ def test_the_tests_that_a_list_variable_expands_to_do_not_share_its_id():
     tests = [{"vars": {"country": country}, "metadata": {"case_id": "capitals"}} for country in ("Peru", "Chad")]
     path = results(*(promptfoo_row(index, "", testCase=test) for index, test in enumerate(tests)))
     assert table(path, "cases", "name", "text") == [(None, "Peru"), (None, "Chad")]
+
+
+@pytest.mark.parametrize(("is_exact", "success"), [(True, None), (False, 0.0)])
+def test_a_judges_error_is_unscored_and_fails_no_test_by_itself(is_exact, success):
+    parts = [
+        {"pass": False, "reason": "No JSON", "assertion": {"metric": "tone"}, "metadata": {"graderError": True}},
+        {"pass": is_exact, "assertion": {"metric": "exact"}},
+    ]
+    grading = {"pass": False, "componentResults": parts}
+    path = results(promptfoo_row(0, "Peru?", 0, gradingResult=grading, namedScores={"tone": 0, "exact": is_exact}))
+    assert table(path, "scores", "dimension", "score") == [("success", success), ("tone", None), ("exact", is_exact)]
+    assert table(path, "results", "overall") == [(None,)]
+
+
+def test_a_metric_named_success_does_not_hide_the_verdict_and_a_derived_one_is_named():
+    file = promptfoo_file([promptfoo_row(0, "Peru?", 0, namedScores={"success": 0.9})])
+    file["results"]["prompts"] = [{"metrics": {"namedScores": {"success": 0.9, "f1": 0.2}}}]
+    path = write_json("out.json", file)
+    assert table(path, "scores", "dimension", "score") == [("success", 0.0), ("success#2", 0.9)]
+    assert [each.split()[0] for each in goldframe.load(path).header.extra["unread_scores"]] == ["f1"]

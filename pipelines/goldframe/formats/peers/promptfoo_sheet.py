@@ -1,30 +1,26 @@
-"""A row of a promptfoo sheet, as the test that it stands for."""
+"""Converts a row of a promptfoo sheet to the test that it stands for."""
 
 import csv
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from goldframe.formats.peers.promptfoo_assertions import TYPES
 from goldframe.formats.records import Row
 from goldframe.formats.values import as_score, shown
 
-_TYPES = (
-    r"i?contains(?:-all|-any)?|contains-(?:html|json|sql|xml)|is-(?:html|json|refusal|sql|xml)|equals|regex|starts-with"
-    r"|is-valid-(?:openai-)?function-call|is-valid-openai-tools-call|javascript|python|ruby|webhook|cost|latency"
-    r"|bleu|gleu|meteor|rouge-[lns]|levenshtein|perplexity(?:-score)?|word-count|similar(?::(?:cosine|dot|euclidean))?"
-    r"|(?:answer|context|conversation)-relevance|context-(?:faithfulness|recall)|(?:llm|search)-rubric|factuality"
-    r"|model-graded-(?:closedqa|factuality)|g-eval|pi|classifier|moderation|guardrails|finish-reason|skill-used"
-    r"|tool-call-f1|trace-(?:error-spans|span-count|span-duration)"
-    r"|trajectory:(?:goal-success|tool-args-match|step-count|tool-sequence|tool-used)"
-)
-_TYPE = re.compile(rf"(?:not-)?(?:{_TYPES})|assert-set|select-best|max-score|human|promptfoo:.+")
-_ASSERTION = re.compile(rf"((?:not-)?(?:{_TYPES}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
+_ASSERTION = re.compile(rf"((?:not-)?(?:{TYPES}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
 _ALIASES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
-_SETTING = re.compile(r"__config:(__expected\d*):(.+)")
-
-
-def is_type(name: Any) -> bool:
-    return type(name) is str and bool(_TYPE.fullmatch(name))
+_SCRIPT = re.compile(r"file://.*\.(?:(?P<javascript>[cm]?[jt]s)|py(?::.*)?)", re.DOTALL)
+_SETTING = re.compile(r"__config:__expected(\d*):(.+)")
+# The types that take a threshold in brackets, each with the one that promptfoo gives it when the cell has none.
+_THRESHOLDS = {"similar": 0.8} | dict.fromkeys(
+    (
+        *("answer-relevance", "classifier", "context-faithfulness", "context-recall", "context-relevance"),
+        *("cost", "latency", "levenshtein", "perplexity", "perplexity-score", "rouge-n"),
+    ),
+    0.75,
+)
 
 
 def as_test(row: Row, columns: Sequence[str]) -> Row:
@@ -32,16 +28,16 @@ def as_test(row: Row, columns: Sequence[str]) -> Row:
     # An empty cell is an empty variable.
     variables = {name: row.get(name, "") for name in map(str.strip, columns) if name and not name.startswith("__")}
     variables |= {name: cell for name, cell in row.items() if not name.startswith("__")}
-    assertions = {name: _assertion(cell) for name, cell in cells.items() if name.startswith("__expected")}
+    assertions = [_assertion(cell.strip()) for name, cell in cells.items() if name.startswith("__expected")]
     for name, cell in row.items():
-        if setting := _SETTING.fullmatch(name):
-            for column in assertions if setting[1] == "__expected" else assertions.keys() & {setting[1]}:
-                assertions[column][setting[2]] = _number(name, cell) if setting[2] == "threshold" else cell
+        # promptfoo counts the assertions that the row has, whichever columns they are in.
+        if (setting := _SETTING.fullmatch(name)) and 0 < (number := int(setting[1] or 1)) <= len(assertions):
+            assertions[number - 1][setting[2]] = _number(name, cell) if setting[2] == "threshold" else cell
     if "__metric" in cells:
-        assertions = {name: assertion | {"metric": cells["__metric"]} for name, assertion in assertions.items()}
+        assertions = [assertion | {"metric": cells["__metric"]} for assertion in assertions]
     return {
         "vars": variables,
-        "assert": list(assertions.values()),
+        "assert": assertions,
         "metadata": dict(_metadata(name, row[name]) for name in row if name.lower().startswith("__metadata:")),
         "description": cells.get("__description"),
         "threshold": _number("__threshold", cells["__threshold"]) if "__threshold" in cells else None,
@@ -51,7 +47,9 @@ def as_test(row: Row, columns: Sequence[str]) -> Row:
 
 
 def _assertion(cell: str) -> Row:
-    prefix, colon, rest = cell.strip().partition(":")
+    if script := _SCRIPT.fullmatch(cell):
+        return {"type": "javascript" if script["javascript"] else "python", "value": cell}
+    prefix, colon, rest = cell.partition(":")
     found = _ASSERTION.fullmatch(_ALIASES.get(prefix, prefix) + colon + rest if colon else prefix)
     if not found:
         return {"type": "equals", "value": cell}
@@ -62,7 +60,9 @@ def _assertion(cell: str) -> Row:
         assertion["value"] = [part.strip() for part in parts]
     elif value is not None:
         assertion["value"] = value.strip()
-    return assertion | ({"threshold": float(threshold)} if threshold else {})
+    if usual := _THRESHOLDS.get(kind.removeprefix("not-")):
+        assertion["threshold"] = float(threshold) if threshold else usual
+    return assertion
 
 
 def _metadata(name: str, cell: str) -> tuple[str, Any]:

@@ -1,4 +1,4 @@
-"""The datasets of pydantic-evals, which allow no key but their own."""
+"""Reads and writes the datasets of pydantic-evals, which allow no key but their own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from goldframe.formats import syntax
 from goldframe.formats.base import Target, Writer
 from goldframe.formats.peers.dialect import Dialect, given
+from goldframe.formats.peers.promptfoo_assertions import is_assertions
 from goldframe.formats.records import Row
 from goldframe.formats.tabular.documents import Documents
 from goldframe.model.case import Case
@@ -27,7 +28,9 @@ def _write(cases: Sequence[Case], target: Target) -> bytes:
 
 def _case(case: Case) -> Row:
     own, metadata = DIALECT.own_and_metadata(case)
-    return given(name=case.name, inputs=case.input, metadata=metadata, expected_output=case.ground_truth) | own
+    # promptfoo's assertions are no output to expect. Reading the file back names their loss.
+    truth = None if is_assertions(case.ground_truth) else case.ground_truth
+    return given(name=case.name, inputs=case.input, metadata=metadata, expected_output=truth) | own
 
 
 DIALECT = Dialect(

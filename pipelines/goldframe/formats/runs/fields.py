@@ -1,7 +1,9 @@
-"""The fields of other tools' records, as the tables hold them."""
+"""Converts the fields of other tools' records to the values that the tables hold."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from math import inf
 from typing import Any
 
 from goldframe.errors import SourceError
@@ -31,17 +33,29 @@ def as_verdict(passed: Any) -> str | None:
 
 def as_number(value: Any) -> float | None:
     """A score, where true and false are 1 and 0."""
-    return float(value) if type(value) is bool else as_score(value)
+    return float(value) if type(value) is bool or (type(value) is float and -inf < value < inf) else as_score(value)
+
+
+def as_amount(value: Any) -> float | None:
+    """A cost or a duration. Some tools write -1 for one that they do not know."""
+    number = value if value is None or (type(value) is float and value < inf) else as_score(value)
+    return number if number is not None and number >= 0 else None
 
 
 def as_count(value: Any) -> int | None:
-    number = as_score(value)
+    number = value if value is None or type(value) is int else as_score(value)
     return int(number) if number is not None and 0 <= number < 2**53 else None
 
 
 def as_milliseconds(seconds: Any) -> float | None:
-    number = as_score(seconds)
-    return None if number is None else number * 1000
+    number = as_amount(seconds)
+    return None if number is None else as_amount(number * 1000)
+
+
+def total(values: Iterable[float | None]) -> float | None:
+    """The sum of the values that are known, or None if none is."""
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
 
 
 def as_time(value: Any) -> datetime | None:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import msgspec
@@ -11,9 +12,10 @@ from goldframe.errors import SourceError
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
-from goldframe.formats.runs.fields import as_count, as_milliseconds, as_number, as_time, present
-from goldframe.formats.runs.result import Run, Score
-from goldframe.formats.values import as_name, as_score
+from goldframe.formats.runs.fields import as_amount, as_milliseconds, as_time, present, total
+from goldframe.formats.runs.inspect_scores import InspectScore, Reduction, Scorers
+from goldframe.formats.runs.result import RunRows, Score, report_unread
+from goldframe.formats.values import as_name, shown
 from goldframe.io import jsontext
 from goldframe.io.files import Buffer
 from goldframe.io.text import counted
@@ -21,9 +23,8 @@ from goldframe.io.text import counted
 log = logging.getLogger(__name__)
 
 _HEADERS = ("header.json", "_journal/start.json")  # An unfinished run has only the second.
+_REDUCTIONS = "reductions.json"
 _SAMPLE_MEMBER = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
-_GRADES = {"C": (1.0, "pass"), "P": (0.5, "partial"), "I": (0.0, "fail"), "N": (0.0, "fail")}
-_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
 
 _Texts = Iterator[tuple[str, Buffer]]  # The place and the JSON of each sample.
@@ -41,11 +42,6 @@ class _Choice(msgspec.Struct, gc=False):
 class _Output(msgspec.Struct, gc=False):
     completion: str | None = None
     choices: list[_Choice] = []
-
-
-class _Score(msgspec.Struct, gc=False):
-    value: Any = None
-    explanation: Any = None
 
 
 class _Usage(msgspec.Struct, gc=False):
@@ -68,13 +64,23 @@ class _Sample(msgspec.Struct, gc=False):
     target: Any = None
     metadata: dict[str, Any] | None = None
     output: _Output | None = None
-    scores: dict[str, _Score] | None = None
-    score: _Score | None = None  # Logs of version 1 have one scorer, and do not name it.
+    scores: dict[str, InspectScore] | None = None
+    score: InspectScore | None = None  # Logs of version 1 have one scorer, and do not name it.
     error: _Error | None = None
     invalidation: Any = None
     model_usage: dict[str, _Usage] | None = None
     started_at: Any = None
     total_time: Any = None
+
+    @property
+    def failure(self) -> str | None:
+        if self.invalidation:
+            return "The sample was marked as invalid."
+        return (self.error.message or "The sample failed.") if self.error else None
+
+    @property
+    def named_scores(self) -> dict[str, InspectScore]:
+        return self.scores or ({"score": self.score} if self.score else {})
 
 
 class _Attachments(msgspec.Struct):
@@ -85,12 +91,17 @@ class _Dataset(msgspec.Struct):
     samples: int | None = None
 
 
+class _Config(msgspec.Struct):
+    epochs: int | None = None
+    epochs_reducer: list[str] | None = None
+
+
 class _Eval(msgspec.Struct):
     task: str
     model: str
     created: Any = None
     dataset: _Dataset | None = None
-    task_args: Any = None
+    config: _Config | None = None
 
 
 class _Log(msgspec.Struct):
@@ -98,6 +109,7 @@ class _Log(msgspec.Struct):
     status: str = "started"
     results: Any = None
     samples: list[msgspec.Raw] | None = None
+    reductions: list[Reduction] | None = None
 
 
 def _is_archive(document: Document) -> bool:
@@ -127,26 +139,47 @@ def _read(document: Document, rows: Rows) -> None:
     samples.sort(key=lambda pair: (isinstance(pair[0].id, str), pair[0].id, pair[0].epoch))
     size = header.eval.dataset.samples if header.eval.dataset else None
     are_positions = all(type(sample.id) is int and 1 <= sample.id <= (size or sample.id) for sample, _ in samples)
-    run = Run(rows)
-    for sample, input in samples:
+    run, scorers = RunRows(rows), Scorers()
+    reducers = _other_reducers(header)
+    reduced = scorers.by_sample(header.reductions or []) if reducers else {}
+    for id, pairs in groupby(samples, key=lambda pair: pair[0].id):
+        epochs, inputs = zip(*pairs, strict=True)
         position = run.case(
-            sample.id,
-            name=None if are_positions else as_name(sample.id),
-            input=input,
-            ground_truth=None if sample.target == "" else sample.target,
-            metadata=sample.metadata or None,
-            extra={"inspect_id": sample.id} if are_positions else None,
+            id,
+            name=None if are_positions else as_name(id),
+            input=inputs[0],
+            ground_truth=None if epochs[0].target == "" else epochs[0].target,
+            metadata=epochs[0].metadata or None,
+            extra={"inspect_id": id} if are_positions else None,
         )
-        _add_result(run, position, header.eval.model, sample)
+        if reduced and (finished := [epoch for epoch in epochs if not epoch.failure]):
+            _add_result(run, position, header.eval.model, finished, reduced.get(id, {}))
+        for epoch in epochs:
+            if not reduced:
+                _add_result(run, position, header.eval.model, [epoch], scorers.of_epoch(epoch.named_scores))
+            elif epoch.failure:
+                _add_result(run, position, header.eval.model, [epoch], {})
     rows.header = {
         "name": header.eval.task,
         "created_at": as_name(header.eval.created),
         "models": [header.eval.model],
-        "extra": present(status=header.status, results=header.results),
+        "extra": present(status=header.status, results=header.results, evaluators=scorers.reducers),
     }
+    unread = [f"{name} (a value such as {shown(value)} is no number)" for name, value in scorers.unread.items()]
+    if reducers and not reduced:
+        unread.append(f"the reducer {', '.join(reducers)} (the log holds no reductions, so epochs are averaged)")
+    report_unread(rows, document.name, unread)
     if header.status != "success":
         held = counted(len(samples), "sample")
         log.warning("%s: the run did not finish (its status is '%s'); it holds %s.", document.name, header.status, held)
+    elif not samples:
+        log.warning("%s holds only totals. Run it again without --no-log-samples.", document.name)
+
+
+def _other_reducers(header: _Log) -> list[str]:
+    """The reducers, other than the mean, by which the run combined several epochs."""
+    config = header.eval.config or _Config()
+    return [name for name in config.epochs_reducer or () if name != "mean"] if (config.epochs or 1) > 1 else []
 
 
 def _open_json(document: Document) -> tuple[_Log, _Texts]:
@@ -168,7 +201,12 @@ def _open_archive(document: Document) -> tuple[_Log, _Texts]:
     texts = (
         (f"{document.name}, {name}", archive.read(name)) for name in archive.members if _SAMPLE_MEMBER.fullmatch(name)
     )
-    return jsontext.decode(archive.read(header), f"{document.name}, {header}", _Log), texts
+    found = jsontext.decode(archive.read(header), f"{document.name}, {header}", _Log)
+    if _other_reducers(found) and _REDUCTIONS in archive.members:
+        found.reductions = jsontext.decode(
+            archive.read(_REDUCTIONS), f"{document.name}, {_REDUCTIONS}", list[Reduction]
+        )
+    return found, texts
 
 
 def _input(sample: _Sample, text: Buffer, place: str) -> Any:
@@ -188,22 +226,24 @@ def _attached(value: Any, attachments: dict[str, str]) -> Any:
     return attachments.get(reference[1], value) if reference else value
 
 
-def _add_result(run: Run, position: int, model: str, sample: _Sample) -> None:
-    error = (sample.error.message or "The sample failed.") if sample.error else None
+def _add_result(run: RunRows, position: int, model: str, epochs: list[_Sample], scores: dict[str, Score]) -> None:
+    """Adds one result for an epoch, or for all those that a reducer scored as one. Its output is that of the first."""
     # The other models that a sample used are its graders and helpers.
-    usage = (sample.model_usage or {}).get(model)
-    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0) if usage else 0
+    usages = [epoch.model_usage[model] for epoch in epochs if epoch.model_usage and model in epoch.model_usage]
     run.result(
         position,
         model,
-        _scores(sample),
-        error="The sample was marked as invalid." if sample.invalidation else error,
-        output=_completion(sample.output or _Output()),
-        started_at=as_time(sample.started_at),
-        latency_ms=as_milliseconds(sample.total_time),
-        cost_usd=as_score(usage.total_cost) if usage else None,
-        input_tokens=as_count(usage.input_tokens + cached) if usage else None,
-        output_tokens=as_count(usage.output_tokens) if usage else None,
+        scores,
+        error=epochs[0].failure,
+        output=_completion(epochs[0].output or _Output()),
+        started_at=as_time(epochs[0].started_at),
+        latency_ms=total(as_milliseconds(epoch.total_time) for epoch in epochs),
+        cost_usd=total(as_amount(usage.total_cost) for usage in usages),
+        input_tokens=total(
+            usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+            for usage in usages
+        ),
+        output_tokens=total(usage.output_tokens for usage in usages),
     )
 
 
@@ -214,26 +254,6 @@ def _completion(output: _Output) -> str | None:
     if isinstance(content, str):
         return content
     return "\n".join(str(part.get("text")) for part in content if part.get("type") == "text")
-
-
-def _scores(sample: _Sample) -> dict[str, Score]:
-    scores: dict[str, Score] = {}
-    for scorer, score in (sample.scores or ({"score": sample.score} if sample.score else {})).items():
-        reason = as_name(score.explanation)
-        if isinstance(score.value, dict):
-            scores |= {f"{scorer}.{key}": _score(value, reason) for key, value in score.value.items()}
-        else:
-            scores[scorer] = _score(score.value, reason)
-    return scores
-
-
-def _score(value: Any, reason: str | None) -> Score:
-    """As Inspect converts it, except that a value that is no number is unscored, where Inspect counts a zero."""
-    if not isinstance(value, str):
-        return Score(as_number(value), None, reason)
-    if value in _GRADES:
-        return Score(*_GRADES[value], reason)
-    return Score(_WORDS.get(value.lower(), as_score(value)), None, reason)
 
 
 def _is_listing(document: Document) -> bool:

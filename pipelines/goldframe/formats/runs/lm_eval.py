@@ -2,6 +2,7 @@
 
 import fnmatch
 import logging
+import math
 import os
 import re
 from collections import defaultdict
@@ -17,7 +18,8 @@ from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_number, first_record, present
-from goldframe.formats.runs.result import Run, Score
+from goldframe.formats.runs.lm_eval_metrics import Column, column_of
+from goldframe.formats.runs.result import RunRows, report_unread
 from goldframe.formats.values import as_name, text_of
 from goldframe.io import files, jsontext, storage
 
@@ -33,11 +35,11 @@ _NOT_METRICS = frozenset(
 )
 
 _Row = dict[str, Any]
+_Attempt = dict[str, _Row]  # A document's row under each filter.
 
 
 class _Metric(msgspec.Struct):
     metric: Any = None
-    aggregation: Any = None
     higher_is_better: Any = None
 
 
@@ -46,9 +48,51 @@ class _Task(msgspec.Struct):
 
 
 class _Summary(msgspec.Struct):
-    results: dict[str, Any] = {}
+    results: dict[str, dict[str, Any]] = {}
     configs: dict[str, _Task] = {}
+    higher_is_better: dict[str, dict[str, Any] | None] | None = None
+    sizes: dict[str, dict[str, Any]] = msgspec.field(name="n-samples", default_factory=dict)
     model_name: Any = None
+
+    def is_lower_better(self, task: str, metric: str) -> bool:
+        listed = self.configs.get(task, _Task()).metric_list or ()
+        stated = ((self.higher_is_better or {}).get(task) or {}).get(metric)
+        return stated is False or any(each.metric == metric and each.higher_is_better is False for each in listed)
+
+
+class _Dimensions:
+    """The scores of a task's attempts, a column for each metric and filter, checked against the run's totals."""
+
+    def __init__(self, attempts: list[_Attempt], task: str, summary: _Summary) -> None:
+        self._task, self._summary = task, summary
+        self.columns: dict[str, Column] = {}
+        self.lower_is_better: list[str] = []
+        self.unread: list[str] = []
+        self.differences: list[str] = []
+        filters = dict.fromkeys(name for attempt in attempts for name in attempt)
+        self.has_filters = len(filters) > 1
+        for filter in filters:
+            rows = [attempt.get(filter, {}) for attempt in attempts]
+            for metric in dict.fromkeys(name for row in rows for name in _metric_names(row)):
+                self._add(metric, filter, [row.get(metric) for row in rows])
+
+    def _add(self, metric: str, filter: str, values: list[Any]) -> None:
+        suffix = f",{filter}" if self.has_filters else ""
+        column = column_of(metric, values)
+        if column is None:
+            self.unread.append(f"{metric}{suffix} (it has no number for one document)")
+            return
+        name = column.name + suffix
+        self.columns[name] = column
+        if column.name != metric:
+            return
+        if self._summary.is_lower_better(self._task, metric):
+            self.lower_is_better.append(name)
+        own = as_number(self._summary.results.get(self._task, {}).get(f"{metric},{filter}"))
+        numbers = [score.value for score in column.scores if score.value is not None]
+        mean = sum(number / len(numbers) for number in numbers)
+        if numbers and own is not None and not math.isclose(mean, own, rel_tol=1e-6, abs_tol=1e-9):
+            self.differences.append(f"the mean of {name} is {mean:.6g} here, and its total is {own:.6g}")
 
 
 def _is_sample(row: _Row) -> bool:
@@ -59,27 +103,35 @@ def _read_samples(document: Document, rows: Rows) -> None:
     named = _FILE_NAME.fullmatch(document.stem)
     assert named  # Every part of the pattern is optional.
     task, time = named.groups()
-    summary = _summary_beside(document.name, task, time)
-    folder = Path(os.path.abspath(document.name)).parent.name  # noqa: PTH100 - a link's own folder names the model
+    summary = _summary_beside(document.location, task, time)
+    folder = Path(os.path.abspath(document.location)).parent.name  # noqa: PTH100 - a link's own folder names the model
     model = as_name(summary.model_name) or folder.replace("__", "/") or None
     documents = _by_document(document, rows)
-    has_filters = len({name for attempts in documents for attempt in attempts for name in attempt}) > 1
-    dimensions: dict[str, Score] = {}
-    run = Run(rows)
+    dimensions = _Dimensions([attempt for attempts in documents for attempt in attempts], task, summary)
+    scores = {name: iter(column.scores) for name, column in dimensions.columns.items()}
+    run = RunRows(rows)
     for attempts in documents:
         position = _add_case(rows, next(iter(attempts[0].values())), task)
-        for by_filter in attempts:
-            outputs = {name: _output(row) for name, row in by_filter.items()}
-            output = outputs if has_filters else next(iter(outputs.values()))
-            scores = _scores(by_filter, has_filters)
-            run.result(position, model, scores, output=output)
-            dimensions |= scores
-    lower = _lower_is_better(summary.configs.get(task, _Task()), list(dimensions))
+        for attempt in attempts:
+            outputs = {name: _output(row) for name, row in attempt.items()}
+            output = outputs if dimensions.has_filters else next(iter(outputs.values()))
+            run.result(position, model, {name: next(column) for name, column in scores.items()}, output=output)
+    lower = dimensions.lower_is_better
     rows.header = {
         "name": task,
         "created_at": time,
-        "extra": present(results=summary.results.get(task), lower_is_better=lower),
+        "extra": present(
+            results=summary.results.get(task),
+            lower_is_better=[*lower, "overall"] if lower and len(scores) == 1 else lower,
+            evaluators={name: column.version for name, column in dimensions.columns.items() if column.version},
+        ),
     }
+    report_unread(rows, document.name, dimensions.unread)
+    size = summary.sizes.get(task, {}).get("effective")
+    if type(size) is int and len(documents) < size:
+        log.warning("%s holds %s of the run's %s documents.", document.name, len(documents), size)
+    elif dimensions.differences:
+        log.warning("%s: the run's totals are not plain means: %s.", document.name, "; ".join(dimensions.differences))
 
 
 def _summary_beside(path: str, task: str, time: str | None) -> _Summary:
@@ -93,9 +145,9 @@ def _summary_beside(path: str, task: str, time: str | None) -> _Summary:
     return found[0] if len(found) == 1 else _Summary()
 
 
-def _by_document(document: Document, rows: Rows) -> list[list[dict[str, _Row]]]:
+def _by_document(document: Document, rows: Rows) -> list[list[_Attempt]]:
     """For each document, its attempts, each of which has one row per filter."""
-    documents: dict[bytes, list[dict[str, _Row]]] = defaultdict(lambda: [{}])
+    documents: dict[bytes, list[_Attempt]] = defaultdict(lambda: [{}])
     for place, row in (pair for batch in records.batches(document, rows) for pair in batch.placed()):
         if not _is_sample(row):
             rows.reject("unreadable", place, "an lm-eval sample needs doc_id, doc and filtered_resps.")
@@ -131,30 +183,15 @@ def _question(row: _Row) -> str | None:
     return text_of(doc)
 
 
-def _scores(by_filter: dict[str, _Row], has_filters: bool) -> dict[str, Score]:
-    return {
-        f"{metric},{name}" if has_filters else metric: Score(as_number(value))
-        for name, row in by_filter.items()
-        for metric, value in _metrics(row).items()
-    }
-
-
-def _metrics(row: _Row) -> dict[str, Any]:
-    """A list is no score of one document: it is material for a figure over all of them, such as corpus BLEU."""
-    names = row["metrics"] if isinstance(row.get("metrics"), list) else [key for key in row if key not in _NOT_METRICS]
-    return {name: row.get(name) for name in map(str, names) if not isinstance(row.get(name), list | dict)}
+def _metric_names(row: _Row) -> list[str]:
+    """Files of 2024 do not list their metrics, which are then the keys that are left over."""
+    listed = row.get("metrics")
+    return list(map(str, listed)) if isinstance(listed, list) else [key for key in row if key not in _NOT_METRICS]
 
 
 def _output(row: _Row) -> Any:
     responses = row.get("filtered_resps")
     return responses[0] if isinstance(responses, list) and len(responses) == 1 else responses
-
-
-def _lower_is_better(task: _Task, dimensions: list[str]) -> list[str]:
-    # Under another aggregation the direction is that of the total: perplexity is logged as a log-likelihood.
-    metrics = [m.metric for m in task.metric_list or () if m.higher_is_better is False and m.aggregation == "mean"]
-    lower = [dimension for dimension in dimensions if dimension.partition(",")[0] in metrics]
-    return [*lower, "overall"] if lower and len(dimensions) == 1 else lower
 
 
 def _is_summary(document: Document) -> bool:

@@ -12,10 +12,9 @@ from goldframe.formats import records
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
-from goldframe.formats.runs import span_attributes
 from goldframe.formats.runs.fields import first_record
-from goldframe.formats.runs.trace import Span, add_trace
-from goldframe.formats.values import as_name
+from goldframe.formats.runs.span_attributes import interpret
+from goldframe.formats.runs.trace import Span, add_spans
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _INTEGER = re.compile(r"-?\d{1,20}", re.ASCII)
@@ -100,38 +99,20 @@ def _recognises(document: Document) -> bool:
 def _read(document: Document, rows: Rows) -> None:
     exports = (export for batch in records.batches(document, rows, _Export) for export in batch.values)
     spans = [(_hex(span.trace_id), _interpreted(span)) for export in exports for span in export.spans()]
-    rows.later(_add, (rows.file, spans))
-
-
-def _add(rows: Rows, files: list[tuple[str | None, list[tuple[str, Span]]]]) -> None:
-    """A collector starts a new file in the middle of a trace, and each service may write its own."""
-    traces: dict[str, tuple[str | None, list[Span]]] = {}
-    for file, spans in files:
-        for trace_id, span in spans:
-            traces.setdefault(trace_id, (file, []))[1].append(span)
-    current = rows.file
-    for trace_id, (rows.file, joined) in traces.items():
-        add_trace(rows, trace_id, joined)
-    rows.file = current
+    rows.later(add_spans, (rows.file, spans))
 
 
 def _interpreted(span: _Span) -> Span:
-    own = _attributes(span.attributes)
-    events = [_attributes(event.attributes) for event in span.events or ()]
-    # Some libraries record the messages, and all record exceptions, as events.
-    merged = {key: value for attributes in (*events, own) for key, value in attributes.items()}
-    error = None
-    if span.status and span.status.code in _ERROR_CODES:
-        error = as_name(span.status.message) or as_name(merged.get("exception.message")) or "The span failed."
-    return Span(
+    is_failed = span.status is not None and span.status.code in _ERROR_CODES
+    return interpret(
+        _attributes(span.attributes),
+        [_attributes(event.attributes) for event in span.events or ()],
+        failure=(span.status.message or "") if span.status and is_failed else None,
         id=_hex(span.span_id),
         parent=_hex(span.parent_span_id) if span.parent_span_id else None,
         name=span.name,
         start=_time(span.start_time_unix_nano),
         end=_time(span.end_time_unix_nano),
-        error=error,
-        scores=[score for attributes in (own, *events) for score in span_attributes.scores(attributes)],
-        **span_attributes.meaning(merged),
     )
 
 

@@ -1,22 +1,32 @@
 """Reads promptfoo's results: versions 1 to 3, as JSON or YAML, and the rows alone as JSON Lines."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import xxhash
 
+from goldframe.errors import SourceError
 from goldframe.formats import records
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
-from goldframe.formats.peers.promptfoo import ID_KEY, truth_of
+from goldframe.formats.peers.promptfoo import ID_KEY
+from goldframe.formats.peers.promptfoo_assertions import ground_truth_of
+from goldframe.formats.peers.promptfoo_templates import literal_variables
 from goldframe.formats.rows import Rows
-from goldframe.formats.runs.fields import as_count, as_number, as_verdict, first_record, present
-from goldframe.formats.runs.result import Run, Score, numbered, shared_names
+from goldframe.formats.runs.fields import as_number, as_verdict, first_record, present
+from goldframe.formats.runs.result import RunRows, Score, distinct, report_unread, shared_names
 from goldframe.formats.values import DEFAULT_MODEL, as_name, as_score
 from goldframe.io import jsontext
 
 _CALL_FAILED = 2  # A value of `failureReason`; 1 is a failed assertion.
 _LABEL_LENGTH = 60
+_SCENARIO = re.compile(r"__scenario_\d+__")  # The `conversationId` that promptfoo gives a scenario's tests.
+# The heading of an output, "[provider] prompt", and then either its other columns or a verdict inside a cell.
+_TABLE = re.compile(
+    rb"(?s)(?>[^\n]*?\[[^\]\n]{1,200}\] ).*?(?:,Status,Score,Named Scores,|[,\n]\"?\[(?:PASS|FAIL)\] \(\d)"
+)
 
 
 class _Prompt(msgspec.Struct):
@@ -41,15 +51,28 @@ class _Response(msgspec.Struct, rename="camel"):
 
 
 class _Grading(msgspec.Struct, rename="camel"):
+    passed: Any = msgspec.field(name="pass", default=None)
     reason: Any = None
     assertion: Any = None
+    metadata: Any = None
     component_results: "list[_Grading | None] | None" = None
+
+    @property
+    def is_judges_error(self) -> bool:
+        return isinstance(self.metadata, dict) and self.metadata.get("graderError") is True
+
+    def parts(self) -> "Iterator[_Grading]":
+        """This grading and all those within it."""
+        yield self
+        for part in filter(None, self.component_results or ()):
+            yield from part.parts()
 
 
 class _Test(msgspec.Struct):
     vars: dict[str, Any] | None = None
     assertions: list[Any] | None = msgspec.field(name="assert", default=None)
     description: Any = None
+    threshold: Any = None
     metadata: dict[str, Any] | None = None
 
 
@@ -84,10 +107,19 @@ class _Row(msgspec.Struct, rename="camel"):
         return as_name((self.test_case.metadata or {}).get(ID_KEY)) if self.test_case else None
 
 
+class _Totals(msgspec.Struct, rename="camel"):
+    named_scores: dict[str, Any] | None = None
+
+
+class _Column(msgspec.Struct):
+    metrics: _Totals | None = None
+
+
 class _Summary(msgspec.Struct):
     results: list[_Row]
     timestamp: Any = None
     stats: Any = None
+    prompts: list[_Column] | None = None
 
 
 class _File(msgspec.Struct, rename="camel"):
@@ -107,6 +139,8 @@ def _is_row(row: Any) -> bool:
 
 
 def _recognises(document: Document) -> bool:
+    if document.suffix == ".csv":
+        return not document.map and bool(_TABLE.match(document.utf8[:16384]))
     first = first_record(document)
     match first:
         case {"evalId": _, "results": dict()} | {"results": {"version": int(), "results": list()}}:
@@ -119,6 +153,11 @@ def _recognises(document: Document) -> bool:
 
 
 def _read(document: Document, rows: Rows) -> None:
+    if document.suffix == ".csv":
+        raise SourceError(
+            f"{document.name}: this is promptfoo's table of results, which rounds the scores and leaves out the "
+            "assertions, errors and tokens. Export JSON instead: promptfoo export eval latest -o results.json"
+        )
     if isinstance(document.head, list) and "results" not in first_record(document):
         results = [row for batch in records.batches(document, rows, _Row) for row in batch.values]
     else:
@@ -132,37 +171,45 @@ def _read(document: Document, rows: Rows) -> None:
             "created_at": as_name(summary.timestamp),
             "extra": present(evalId=file.eval_id, stats=summary.stats),
         }
+        totals = [name for each in summary.prompts or () if each.metrics for name in each.metrics.named_scores or ()]
+        named = {name for row in results for name in row.named_scores or ()}
+        derived = (f"{name} (it is derived from the run's totals)" for name in totals if name not in named)
+        report_unread(rows, document.name, derived)
     results.sort(key=lambda row: (row.test_idx, row.prompt_idx))
     models = _model_names(results)
     # A variable that is a list expands one test into several.
     shared = shared_names((row.name, row.content) for row in results if row.name)
-    run = Run(rows)
+    run = RunRows(rows)
     for row in results:
         response = row.response or _Response()
         usage = response.token_usage or _Usage()
+        scores, overall = _scores(row)
         run.result(
             _add_case(run, row, shared),
             models[_column(row)],
-            _scores(row),
+            scores,
             error=_error(row),
-            overall=as_score(row.score),
+            overall=overall,
             output=response.output,
-            latency_ms=as_score(row.latency_ms),
-            cost_usd=as_score(row.cost),
-            input_tokens=as_count(usage.prompt),
-            output_tokens=as_count(usage.completion),
+            latency_ms=row.latency_ms,
+            cost_usd=row.cost,
+            input_tokens=usage.prompt,
+            output_tokens=usage.completion,
         )
 
 
-def _add_case(run: Run, row: _Row, shared: set[str | None]) -> int:
+def _add_case(run: RunRows, row: _Row, shared: set[str | None]) -> int:
     """Tests that differ only in their assertions are two cases. The rows of ``--repeat`` differ in nothing."""
     test = row.test_case or _Test()
+    metadata = {key: value for key, value in (test.metadata or {}).items() if key != ID_KEY}
+    if _SCENARIO.fullmatch(str(metadata.get("conversationId"))):
+        del metadata["conversationId"]
     return run.case(
         row.content,
         name=None if row.name in shared else row.name,
-        input=row.variables,
-        ground_truth=truth_of(test.assertions or _assertions(row.grading_result)),
-        metadata={key: value for key, value in (test.metadata or {}).items() if key != ID_KEY} or None,
+        input=literal_variables(row.variables),
+        ground_truth=ground_truth_of(test.assertions or _assertions(row.grading_result), row.variables),
+        metadata=metadata or None,
         extra=present(description=test.description),
     )
 
@@ -183,7 +230,7 @@ def _model_names(results: list[_Row]) -> dict[tuple[str, str, int], str]:
     columns = sorted(dict.fromkeys(map(_column, results)), key=lambda column: column[2])
     has_templates = len({template for _, template, _ in columns}) > 1
     parts = ((provider, _label(template) if has_templates else "") for provider, template, _ in columns)
-    return dict(zip(columns, numbered(" | ".join(filter(None, each)) or DEFAULT_MODEL for each in parts), strict=True))
+    return dict(zip(columns, distinct(" | ".join(filter(None, each)) or DEFAULT_MODEL for each in parts), strict=True))
 
 
 def _label(template: str) -> str:
@@ -193,10 +240,31 @@ def _label(template: str) -> str:
     return f"{' '.join(template.split())[: _LABEL_LENGTH - 10]}... {xxhash.xxh32_hexdigest(template.encode())[:6]}"
 
 
-def _scores(row: _Row) -> dict[str, Score]:
+def _scores(row: _Row) -> tuple[dict[str, Score], float | None]:
+    """The row's dimensions and its overall score, without the zeros that promptfoo gives where a judge failed."""
     reason = as_name(row.grading_result.reason if row.grading_result else row.error)
+    success = Score(float(row.success), as_verdict(row.success), reason)
     named = {name: Score(as_number(value)) for name, value in (row.named_scores or {}).items()}
-    return {"success": Score(float(row.success), as_verdict(row.success), reason)} | named
+    parts = list(row.grading_result.parts()) if row.grading_result else []
+    broken = [part for part in parts[1:] or parts if any(each.is_judges_error for each in part.parts())]
+    for part in broken:
+        metric = part.assertion.get("metric") if isinstance(part.assertion, dict) else None
+        # A metric's name may be a template, and a set of assertions does not say which metric it feeds.
+        is_known = not part.component_results and (metric is None or (type(metric) is str and metric in named))
+        for name in named if not is_known else [metric] if metric else []:
+            named[name] = Score(None, None, as_name(part.reason))
+    if broken and not row.success and not _fails_anyway(row, parts):
+        success = Score(None, None, as_name(broken[0].reason))
+    overall = None if broken else success.value if row.score is None else as_score(row.score)
+    names = distinct(["success", *named])
+    return dict(zip(names, [success, *named.values()], strict=True)), overall
+
+
+def _fails_anyway(row: _Row, parts: list[_Grading]) -> bool:
+    """Whether an assertion that was judged fails the test. With a threshold, the missing score might have saved it."""
+    if (row.test_case and row.test_case.threshold is not None) or any(part.component_results for part in parts[1:]):
+        return False
+    return any(part.passed is False and not part.is_judges_error for part in parts[1:])
 
 
 def _error(row: _Row) -> str | None:

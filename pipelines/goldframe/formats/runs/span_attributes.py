@@ -1,53 +1,95 @@
-"""What a span's attributes say of a model call, by OpenInference's conventions and both generations of GenAI's."""
+"""Interprets the attributes of an OpenTelemetry span: its model, usage, scores and labels.
+
+The conventions are OpenInference's, both generations of GenAI's, and those of OpenLLMetry, Langfuse, pydantic-ai and
+the Vercel AI SDK.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from goldframe.formats.runs.fields import as_count, as_number, embedded, present
+from goldframe.formats.runs.fields import as_amount, as_count, as_number, embedded, present
+from goldframe.formats.runs.langfuse_usage import cost_of, tokens_of
 from goldframe.formats.runs.result import Score
-from goldframe.formats.values import as_name, as_score, as_tags
+from goldframe.formats.runs.span_messages import Attributes, first_of, indexed, input_of, output_of
+from goldframe.formats.runs.trace import Span
+from goldframe.formats.values import as_name, as_tags
 
-Attributes = dict[str, Any]
-
-_KEYS = {
-    "kind": ("openinference.span.kind", "gen_ai.operation.name", "llm.request.type"),
-    "model": ("llm.model_name", "gen_ai.response.model", "gen_ai.request.model"),
-    "input_tokens": ("llm.token_count.prompt", "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
-    "output_tokens": ("llm.token_count.completion", "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
-    "cost": ("llm.cost.total", "gen_ai.usage.cost"),
-    "session": ("session.id", "gen_ai.conversation.id"),
-}
+_KIND = (
+    *("openinference.span.kind", "gen_ai.operation.name", "llm.request.type"),
+    *("langfuse.observation.type", "traceloop.span.kind", "ai.operationId"),
+)
+_MODEL = (
+    *("llm.model_name", "gen_ai.response.model", "gen_ai.request.model"),
+    *("langfuse.observation.model.name", "ai.response.model", "ai.model.id", "embedding.model_name"),
+)
+_INPUT_TOKENS = (
+    *("llm.token_count.prompt", "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
+    *("ai.usage.inputTokens", "ai.usage.promptTokens"),
+)
+_OUTPUT_TOKENS = (
+    *("llm.token_count.completion", "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+    *("ai.usage.outputTokens", "ai.usage.completionTokens"),
+)
+_COST = ("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
+_SESSION = ("session.id", "langfuse.session.id", "gen_ai.conversation.id")
+_METADATA_PREFIXES = ("langfuse.trace.metadata.", "traceloop.association.properties.", "ai.telemetry.metadata.")
 _ASIDES = frozenset(
     (
-        *("tool", "retriever", "embedding", "reranker", "guardrail", "evaluator"),
+        *("tool", "retriever", "embedding", "reranker", "guardrail", "evaluator", "event"),
         *("execute_tool", "embeddings", "retrieval", "create_agent"),
+        *("ai.toolcall", "ai.embed", "ai.embed.doembed", "ai.embedmany", "ai.embedmany.doembed"),
     )
 )
-_INDEXED = re.compile(r"(\d{1,9})\.(.+)", re.DOTALL)
+_LIKE_INPUT = re.compile(r"(?i:inputs?|prompts?|messages)(_json|\.value)?$")
 
 
-def meaning(attributes: Attributes) -> dict[str, Any]:
-    """The fields of a ``Span``."""
-    found = {field: _first(attributes, keys) for field, keys in _KEYS.items()}
-    own = embedded(attributes.get("metadata"))
-    labels = present(session_id=found["session"], user_id=attributes.get("user.id")) or {}
-    return {
-        "input": _input(attributes),
-        "output": _output(attributes),
-        "model": as_name(found["model"]),
-        "is_aside": str(found["kind"]).lower() in _ASIDES,
-        "input_tokens": as_count(found["input_tokens"]),
-        "output_tokens": as_count(found["output_tokens"]),
-        "cost_usd": as_score(found["cost"]),
-        "metadata": labels | own if isinstance(own, dict) else labels,
-        "tags": as_tags(embedded(attributes.get("tag.tags"))),
-    }
+def interpret(own: Attributes, events: Sequence[Attributes], failure: Any, **fields: Any) -> Span:
+    """Makes a span of its attributes and those of its events. ``failure`` is the status message of one that failed."""
+    # Some libraries record the messages, and all record exceptions, as events.
+    attributes = {key: value for each in (*events, own) for key, value in each.items()} if events else own
+    if attributes.get("langfuse.observation.level") == "ERROR":
+        failure = attributes.get("langfuse.observation.status_message") or failure or ""
+    if failure is not None:
+        failure = as_name(failure) or as_name(attributes.get("exception.message")) or "The span failed."
+    usage = embedded(attributes.get("langfuse.observation.usage_details"))
+    cost = first_of(attributes, _COST)
+    input = input_of(attributes)
+    return Span(
+        **fields,
+        input=input,
+        output=output_of(attributes),
+        error=failure,
+        model=as_name(first_of(attributes, _MODEL) or _requested_model(attributes)),
+        is_aside=str(first_of(attributes, _KIND)).lower() in _ASIDES,
+        input_tokens=as_count(first_of(attributes, _INPUT_TOKENS)) or tokens_of(usage, "input"),
+        output_tokens=as_count(first_of(attributes, _OUTPUT_TOKENS)) or tokens_of(usage, "output"),
+        cost_usd=as_amount(cost) or cost_of(embedded(attributes.get("langfuse.observation.cost_details"))),
+        scores=[score for each in (own, *events) for score in _scores(each)],
+        metadata=_metadata(attributes),
+        tags=as_tags(embedded(first_of(attributes, ("tag.tags", "langfuse.trace.tags")))),
+        unread=_unread_input(attributes) if input is None else None,
+    )
 
 
-def scores(attributes: Attributes) -> Iterator[tuple[str, Score]]:
-    for entry in _indexed(attributes, "evaluations."):
+def _requested_model(attributes: Attributes) -> Any:
+    """OpenInference takes a model's name from the reply, so a call that failed has it only among its parameters."""
+    parameters = embedded(attributes.get("llm.invocation_parameters"))
+    return parameters.get("model") if isinstance(parameters, dict) else None
+
+
+def _metadata(attributes: Attributes) -> dict[str, Any]:
+    user = first_of(attributes, ("user.id", "langfuse.user.id"))
+    metadata = present(session_id=first_of(attributes, _SESSION), user_id=user) or {}
+    for key, value in attributes.items():
+        if key.startswith(_METADATA_PREFIXES):
+            metadata[key.split(".", 3)[3]] = value
+    own = embedded(first_of(attributes, ("metadata", "langfuse.trace.metadata")))
+    return metadata | own if isinstance(own, dict) else metadata
+
+
+def _scores(attributes: Attributes) -> Iterator[tuple[str, Score]]:
+    for entry in indexed(attributes, "evaluations."):
         if name := as_name(entry.get("evaluation.name")):
             reason = entry.get("evaluation.explanation") or entry.get("evaluation.label")
             yield name, Score(as_number(entry.get("evaluation.score")), None, as_name(reason))
@@ -56,78 +98,6 @@ def scores(attributes: Attributes) -> Iterator[tuple[str, Score]]:
         yield name, Score(as_number(attributes.get("gen_ai.evaluation.score.value")), None, as_name(reason))
 
 
-def _first(attributes: Attributes, keys: tuple[str, ...]) -> Any:
-    for key in keys:
-        if attributes.get(key) not in (None, ""):
-            return attributes[key]
-    return None
-
-
-def _input(attributes: Attributes) -> Any:
-    messages = _messages(attributes, "gen_ai.input.messages", "llm.input_messages.", "gen_ai.prompt.")
-    if not messages:
-        return _value(attributes, "input", "gen_ai.prompt")
-    if system := embedded(attributes.get("gen_ai.system_instructions")):
-        return [{"role": "system", "content": _content(system)}, *messages]
-    return messages
-
-
-def _output(attributes: Attributes) -> Any:
-    messages = _messages(attributes, "gen_ai.output.messages", "llm.output_messages.", "gen_ai.completion.")
-    match messages:
-        case [{"content": str(text)} as only] if "tool_calls" not in only:
-            return text
-    return messages or _value(attributes, "output", "gen_ai.completion")
-
-
-def _value(attributes: Attributes, side: str, older_key: str) -> Any:
-    value = attributes.get(f"{side}.value")
-    if value is None:
-        return embedded(attributes.get(older_key))
-    return embedded(value) if attributes.get(f"{side}.mime_type") == "application/json" else value
-
-
-def _messages(attributes: Attributes, key: str, *prefixes: str) -> list[Any]:
-    """Messages as ``role`` and ``content``: from the one attribute that holds them all, or from numbered ones."""
-    if whole := embedded(attributes.get(key)):
-        return list(map(_from_parts, whole if isinstance(whole, list) else [whole]))
-    for prefix in prefixes:
-        if entries := _indexed(attributes, prefix):
-            return list(map(_from_fields, entries))
-    return []
-
-
-def _from_parts(message: Any) -> Any:
-    if not isinstance(message, dict) or "parts" not in message:
-        return message
-    return {"role": message.get("role"), "content": _content(message["parts"])}
-
-
-def _content(parts: Any) -> Any:
-    """The text, where every part is text or the model's reasoning towards it."""
-    if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
-        return parts
-    said = [part for part in parts if part.get("type") != "reasoning"]
-    texts = [part.get("content", part.get("text")) for part in said if part.get("type", "text") == "text"]
-    return "\n".join(texts) if len(texts) == len(said) and all(isinstance(text, str) for text in texts) else parts
-
-
-def _from_fields(entry: Attributes) -> dict[str, Any]:
-    fields = _without(entry, "message.")
-    parts = [_without(part, "message_content.") for part in _indexed(fields, "contents.")]
-    calls = [_without(call, "tool_call.") for call in _indexed(fields, "tool_calls.")]
-    message = {"role": fields.get("role"), "content": _content(parts) if parts else fields.get("content")}
-    return message | (present(tool_calls=calls, tool_call_id=fields.get("tool_call_id")) or {})
-
-
-def _indexed(attributes: Attributes, prefix: str) -> list[Attributes]:
-    """``PREFIX.N.KEY`` as a list of objects, in the order of N."""
-    entries: dict[int, Attributes] = defaultdict(dict)
-    for key, value in attributes.items():
-        if key.startswith(prefix) and (found := _INDEXED.fullmatch(key, len(prefix))):
-            entries[int(found[1])][found[2]] = value
-    return [entries[index] for index in sorted(entries)]
-
-
-def _without(attributes: Attributes, prefix: str) -> Attributes:
-    return {key.removeprefix(prefix): value for key, value in attributes.items()}
+def _unread_input(attributes: Attributes) -> str | None:
+    known = ("llm.token_count.", "llm.cost.", "langfuse.", "traceloop.")
+    return next((key for key in attributes if _LIKE_INPUT.search(key) and not key.startswith(known)), None)

@@ -1,5 +1,6 @@
-"""A trace, whichever tool recorded it: which of its spans hold the question and the answer, and its rows."""
+"""Turns the spans of a trace, whichever tool recorded them, into one case and its result."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -9,12 +10,22 @@ import msgspec
 
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import present
-from goldframe.formats.runs.result import Run, Score
-from goldframe.io.redaction import redactor
+from goldframe.formats.runs.result import RunRows, Score, mean_score, report_unread
+from goldframe.formats.values import shown
+from goldframe.io.redaction import redactor, unfilled
+
+log = logging.getLogger(__name__)
+
+# The formats whose traces may be spread over several files.
+SPAN_FORMATS = ("otlp", "otel-console")
 
 
 class Span(msgspec.Struct, kw_only=True, eq=False, gc=False):
-    """``is_aside`` marks a tool call, a search or the like, which speaks for the trace only if it is the root."""
+    """One step of a trace.
+
+    ``is_aside`` marks a tool call, a search or the like, whose input and output count only if it is the root.
+    ``unread`` names an attribute that seems to hold the input, in a convention that is not known.
+    """
 
     id: str
     parent: str | None = None
@@ -32,6 +43,19 @@ class Span(msgspec.Struct, kw_only=True, eq=False, gc=False):
     scores: Sequence[tuple[str, Score]] = ()
     metadata: dict[str, Any] | None = None
     tags: list[str] | None = None
+    unread: str | None = None
+
+
+def add_spans(rows: Rows, files: list[tuple[str | None, list[tuple[str, Span]]]]) -> None:
+    """Adds the traces of several files at once: a collector starts a new file in the middle of a trace."""
+    traces: dict[str, tuple[str | None, list[Span]]] = {}
+    for file, spans in files:
+        for trace_id, span in spans:
+            traces.setdefault(trace_id, (file, []))[1].append(span)
+    current = rows.file
+    for trace_id, (rows.file, joined) in traces.items():
+        add_trace(rows, trace_id, joined)
+    rows.file = current
 
 
 def add_trace(rows: Rows, trace_id: str, spans: Sequence[Span]) -> None:
@@ -42,6 +66,10 @@ def add_trace(rows: Rows, trace_id: str, spans: Sequence[Span]) -> None:
     asked = tree.outermost([span for span in speaking if span.input is not None])
     last = _answering(tree, speaking)
     scores = _mean_scores(tree.spans)
+    labels = (name for name, score in scores.items() if score.value is None and score.reason)
+    report_unread(rows, rows.file, (f"{name} (its values are labels, not numbers)" for name in labels))
+    if root.unread or not asked:
+        _report_unread_input(rows, speaking)
     found = {
         "input": min(asked, key=_start).input if asked else None,
         "output": last.output,
@@ -58,10 +86,10 @@ def add_trace(rows: Rows, trace_id: str, spans: Sequence[Span]) -> None:
         input=clean["input"],
         metadata=clean["metadata"],
         tags=clean["tags"],
-        extra=present(trace_name=clean["name"], redacted=paths),
+        extra=present(trace_name=clean["name"], redacted=unfilled(clean, "")),
     )
     calls = [span for span in speaking if span.model]
-    Run(rows).result(
+    RunRows(rows).result(
         position,
         max(reversed(tree.innermost(calls)), key=_end).model if calls else None,
         {name: score._replace(reason=why) for (name, score), why in zip(scores.items(), clean["reasons"], strict=True)},
@@ -72,7 +100,22 @@ def add_trace(rows: Rows, trace_id: str, spans: Sequence[Span]) -> None:
     )
 
 
+def _report_unread_input(rows: Rows, spans: list[Span]) -> None:
+    """Warns once for each source of inputs that were recorded in an unknown way, or not at all."""
+    if key := next((span.unread for span in spans if span.unread), None):
+        message = f"the attribute {shown(key)} may hold a trace's input, but is of no convention that goldframe reads."
+    elif any(span.model for span in spans):
+        message = "some model calls were recorded without their messages, so their traces have no input."
+    else:
+        return
+    if message not in (warned := rows.header.setdefault("warned", [])):
+        warned.append(message)
+        log.warning("%s: %s", rows.file, message)
+
+
 class _Tree:
+    """The spans of one trace, linked to their parents."""
+
     def __init__(self, spans: Sequence[Span]) -> None:
         # An exporter that retries sends a span twice.
         by_id = {span.id: span for span in spans}
@@ -127,19 +170,16 @@ def _mean_scores(spans: list[Span]) -> dict[str, Score]:
     for span in spans:
         for name, score in span.scores:
             by_name[name].append(score)
-    means = {}
-    for name, scores in by_name.items():
-        values = [score.value for score in scores if score.value is not None]
-        reasons = dict.fromkeys(score.reason for score in scores if score.reason)
-        mean = sum(value / len(values) for value in values) if values else None
-        means[name] = Score(mean, None, "\n".join(reasons) or None)
-    return means
+    return {name: mean_score(scores) for name, scores in by_name.items()}
 
 
 def _timing(spans: list[Span]) -> dict[str, Any]:
     start = min((span.start for span in spans if span.start), default=None)
     end = max((span.end for span in spans if span.end), default=None)
-    return {"started_at": start, "latency_ms": (end - start) / timedelta(milliseconds=1) if start and end else None}
+    return {
+        "started_at": start,
+        "latency_ms": max(end - start, timedelta()) / timedelta(milliseconds=1) if start and end else None,
+    }
 
 
 def _start(span: Span) -> float:
