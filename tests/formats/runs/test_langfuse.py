@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,15 @@ def test_an_export_without_its_optional_keys_is_still_traces_and_redacted(write,
 def test_a_dataset_with_a_timestamp_is_no_trace():
     row = {"id": "a", "timestamp": "2026-03-01", "name": "peru", "input": "Peru?", "answer": "Lima"}
     assert table(write_lines("cases.jsonl", [row]), "cases", "ground_truth") == [("Lima",)]
+
+
+@pytest.mark.parametrize("id_key", ["traceId", "trace_id"])
+def test_observations_that_come_without_their_traces_are_joined_into_them(id_key):
+    call = GENERATION | {"startTime": "2026-03-01T10:00:01Z"}
+    outer = OUTER | {"input": '{"args": ["Peru?"], "kwargs": {}}', "output": "Lima"}
+    rows = [call | {id_key: "t-1"}, call | {id_key: "t-2"}, outer | {id_key: "t-1"}]
+    if id_key == "trace_id":
+        rows = [{re.sub("([A-Z])", r"_\1", key).lower(): cell for key, cell in row.items()} for row in rows]
+    for path in (write_lines("observations.jsonl", rows), write_json("page.json", {"data": rows})):
+        assert table(path, "cases", "case_id", "text") == [("t-1", "Peru?"), ("t-2", "Peru, briefly?")]
+        assert table(path, "results", "output", "input_tokens") == [("Lima", 12), ("It is Lima", 12)]

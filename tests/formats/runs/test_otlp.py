@@ -178,3 +178,9 @@ def test_a_roots_input_is_what_it_was_called_with(attributes, input):
 def test_an_input_of_an_unknown_convention_is_named_once(caplog):
     goldframe.load(spans(*(span(1, {"acme.prompt": "Peru?"}, trace=trace * 16) for trace in ("ab", "cd"))))
     assert caplog.text.count('"acme.prompt" may hold') == 1
+
+
+def test_evaluations_in_log_records_are_named_as_unread():
+    logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": [{"eventName": "gen_ai.evaluation.result"}]}]}]}
+    found = goldframe.load(write_lines("spans.jsonl", [export(span(1, call("Peru?", "Lima"))), logs]))
+    assert found.header.extra["unread_scores"] == ["evaluations in log records (only spans are read)"]

@@ -1,5 +1,6 @@
 """Reads Langfuse's traces: one as downloaded, a table of them as exported, or what its API returns."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_amount, as_count, as_number, as_time, embedded, first_record, present
 from goldframe.formats.runs.langfuse_usage import cost_of, tokens_of
 from goldframe.formats.runs.result import Score, report_unread
+from goldframe.formats.runs.span_messages import call_arguments
 from goldframe.formats.runs.trace import Span, add_trace
 from goldframe.formats.tabular import delimited
 from goldframe.formats.values import as_name, as_tags
@@ -25,6 +27,7 @@ _Trace = dict[str, Any]
 
 _ROOT = ""  # The id of the span that stands for the trace itself.
 _ASIDES = ("TOOL", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL", "EVENT")
+_TYPES = frozenset(("SPAN", "GENERATION", "AGENT", "CHAIN", *_ASIDES))
 # A trace's own fields. In an export, any other column is a score if it holds a list, and else metadata.
 _FIELDS = {
     name.lower(): name
@@ -34,6 +37,7 @@ _FIELDS = {
         *("projectId", "public", "createdAt", "updatedAt", "externalId", "latency", "totalCost"),
     )
 }
+_SNAKE = re.compile(r"_([a-z])")
 _CAMEL_CASE_MARKS = frozenset(("userId", "sessionId", "projectId"))
 
 
@@ -97,46 +101,62 @@ def _recognises(document: Document) -> bool:
     match first_record(document):
         case {"trace": dict(), "observations": list()}:
             return True
-        case {"observations": [{"traceId": str(), "startTime": _}, *_]}:
+        case {"observations": [first, *_]} if _is_observation(first):
             return True
-        case {"trace": dict(trace)} | {"data": [dict(trace), *_]} | trace:
-            is_column_of_scores = {key: _spelt(key) not in _FIELDS.values() and _is_listed(trace[key]) for key in trace}
-            return _is_trace(key for key in trace if not is_column_of_scores[key])
+        case {"trace": dict(row)} | {"data": [dict(row), *_]} | row:
+            fields = (key for key, cell in row.items() if _spelt(key) in _FIELDS.values() or not _is_score_column(cell))
+            return _is_observation(row) or _is_trace(fields)
     return False
 
 
-def _is_listed(cell: Any) -> bool:
+def _is_observation(row: Any) -> bool:
+    if not isinstance(row, dict) or "id" not in row or str(row.get("type")) not in _TYPES:
+        return False
+    return {"traceId", "startTime"} <= row.keys() or {"trace_id", "start_time"} <= row.keys()
+
+
+def _is_score_column(cell: Any) -> bool:
     return cell is None or (isinstance(cell, list) and None not in map(as_number, cell))
 
 
 def _read(document: Document, rows: Rows) -> None:
     is_table = document.suffix == ".csv"
+    # Observations and scores that come without their traces, by the trace's id.
+    loose: dict[str | None, _Trace] = defaultdict(lambda: {"observations": [], "scores": []})
     for batch in delimited.CSV.batches(document, rows, _is_trace) if is_table else records.batches(document, rows):
         for place, record in batch.placed():
-            for trace in _traces(record):
-                try:
-                    _add(rows, _unwrapped(trace, place), place)
-                except SourceError as error:
-                    rows.reject("unreadable", "", str(error))
+            for kind, item in _items(record):
+                if kind == "trace":
+                    _add_or_reject(rows, item, place)
+                else:
+                    part = {_SNAKE.sub(lambda found: found[1].upper(), key): value for key, value in item.items()}
+                    loose[as_name(part.get("traceId"))][kind].append(part)
         rows.checkpoint()
+    for id, parts in loose.items():
+        _add_or_reject(rows, {"id": id, **_labels_of(parts["observations"]), **parts}, document.name)
 
 
-def _traces(record: dict[str, Any]) -> list[Any]:
-    """The traces of a record. A download of observations and scores alone names its traces only by their ids."""
-    if isinstance(record.get("data"), list):
-        return list(record["data"])
-    if "id" in record or "trace" in record or not isinstance(record.get("observations"), list):
-        return [record]
-    traces: dict[str | None, _Trace] = defaultdict(lambda: {"observations": [], "scores": []})
-    for key in ("observations", "scores"):
-        for part in record[key] if isinstance(record.get(key), list) else ():
-            traces[as_name(part.get("traceId")) if isinstance(part, dict) else None][key].append(part)
-    return [{"id": id, **_labels_of(trace["observations"]), **trace} for id, trace in traces.items()]
+def _items(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """What a record holds, each with its kind: a ``trace``, or one of a trace's ``observations`` or ``scores``."""
+    if record.keys().isdisjoint(("id", "trace")) and isinstance(record.get("observations"), list):
+        for kind in _Parts.__struct_fields__:
+            parts = record[kind] if isinstance(record.get(kind), list) else []
+            yield from ((kind if isinstance(part, dict) else "trace", part) for part in parts)
+    else:
+        items = record["data"] if isinstance(record.get("data"), list) else [record]
+        yield from (("observations" if _is_observation(item) else "trace", item) for item in items)
 
 
-def _labels_of(observations: list[Any]) -> _Trace:
+def _add_or_reject(rows: Rows, record: Any, place: str) -> None:
+    try:
+        _add(rows, _unwrapped(record, place), place)
+    except SourceError as error:
+        rows.reject("unreadable", "", str(error))
+
+
+def _labels_of(observations: list[dict[str, Any]]) -> _Trace:
     keys = ("tags", "userId", "sessionId", "environment", "release")
-    return {key: each[key] for each in observations if isinstance(each, dict) for key in keys if each.get(key)}
+    return {key: each[key] for each in observations for key in keys if each.get(key)}
 
 
 def _unwrapped(record: Any, place: str) -> _Trace:
@@ -166,7 +186,7 @@ def _add(rows: Rows, trace: _Trace, place: str) -> None:
         name=as_name(trace.get("name")),
         start=start,
         end=None if spans else _end(start, trace.get("latency")),
-        input=embedded(trace.get("input")),
+        input=call_arguments(embedded(trace.get("input"))),
         output=embedded(trace.get("output")),
         error=outer[0].error if len(outer) == 1 else None,
         cost_usd=as_amount(trace.get("totalCost")),
@@ -203,7 +223,7 @@ def _span(observation: _Observation, known: set[str]) -> Span:
         parent=observation.parent_observation_id if observation.parent_observation_id in known else _ROOT,
         start=as_time(observation.start_time),
         end=as_time(observation.end_time),
-        input=embedded(observation.input),
+        input=call_arguments(embedded(observation.input)),
         output=embedded(observation.output),
         error=message if observation.level == "ERROR" else None,
         model=as_name(observation.model or observation.provided_model_name),

@@ -45,7 +45,7 @@ class _Span(msgspec.Struct, gc=False):
 
 def _recognises(document: Document) -> bool:
     """Looks at the text, since indented objects that follow one another are neither JSON nor JSON Lines."""
-    return document.suffix not in (".parquet", ".xlsx", ".eval") and bool(_START.match(document.utf8))
+    return (document.syntax in ("json", "jsonl") or document.suffix == ".txt") and bool(_START.match(document.utf8))
 
 
 def _read(document: Document, rows: Rows) -> None:

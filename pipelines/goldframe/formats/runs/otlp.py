@@ -13,12 +13,14 @@ from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import first_record
+from goldframe.formats.runs.result import report_unread
 from goldframe.formats.runs.span_attributes import interpret
 from goldframe.formats.runs.trace import Span, add_spans
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _INTEGER = re.compile(r"-?\d{1,20}", re.ASCII)
 _BASE64_ID = re.compile(r"[\w+/-]{22}==|[\w+/-]{11}=", re.ASCII)
+_NO_LOGS = msgspec.Raw(b"")
 _ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 
 
@@ -77,6 +79,7 @@ class _Resource(msgspec.Struct, rename="camel"):
 
 class _Export(msgspec.Struct, rename="camel"):
     resource_spans: list[_Resource] | None = None
+    resource_logs: msgspec.Raw = _NO_LOGS
     batches: list[_Resource] | None = None  # Grafana Tempo's name,
     trace: "_Export | None" = None  # and the wrapper of its second API.
 
@@ -97,8 +100,11 @@ def _recognises(document: Document) -> bool:
 
 
 def _read(document: Document, rows: Rows) -> None:
-    exports = (export for batch in records.batches(document, rows, _Export) for export in batch.values)
-    spans = [(_hex(span.trace_id), _interpreted(span)) for export in exports for span in export.spans()]
+    spans: list[tuple[str, Span]] = []
+    for export in (export for batch in records.batches(document, rows, _Export) for export in batch.values):
+        spans += [(_hex(span.trace_id), _interpreted(span)) for span in export.spans()]
+        if b"gen_ai.evaluation." in bytes(export.resource_logs):
+            report_unread(rows, document.name, ["evaluations in log records (only spans are read)"])
     rows.later(add_spans, (rows.file, spans))
 
 

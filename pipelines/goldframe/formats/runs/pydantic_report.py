@@ -57,7 +57,7 @@ class _Report(msgspec.Struct):
     failures: list[_Case] = []
     name: Any = None
     dataset_name: Any = None
-    analyses: Any = None
+    analyses: list[dict[str, Any]] | None = None
     experiment_metadata: dict[str, Any] | None = None
 
 
@@ -107,6 +107,8 @@ def _read(document: Document, rows: Rows) -> None:
     }
     labels = dict.fromkeys(name for case in cases for name in case.labels)
     report_unread(rows, document.name, (f"{name} (its values are labels, not numbers)" for name in labels))
+    titles = (each.get("title") or each.get("type") for each in report.analyses or ())
+    report_unread(rows, document.name, (f"{title} (it is an analysis of the whole report)" for title in titles))
 
 
 def _add_result(run: RunRows, position: int, model: str | None, case: _Case, assertions_per_case: float | None) -> None:

@@ -18,7 +18,7 @@ _INDEXED = re.compile(r"(\d{1,9})\.(.+)", re.DOTALL)
 
 def input_of(attributes: Attributes) -> Any:
     if (arguments := first_of(attributes, _CALL_KEYS["input"])) is not None:
-        return _arguments(embedded(arguments))
+        return call_arguments(embedded(arguments))
     messages = _messages(attributes, "gen_ai.input.messages", "llm.input_messages.", "gen_ai.prompt.")
     if messages := messages or _agent_prompt(attributes):
         return _with_system(embedded(attributes.get("gen_ai.system_instructions")), messages)
@@ -60,7 +60,7 @@ def indexed(attributes: Attributes, prefix: str) -> list[Attributes]:
     return [entries[index] for index in sorted(entries)]
 
 
-def _arguments(call: Any) -> Any:
+def call_arguments(call: Any) -> Any:
     """A function's only argument, or its keyword arguments, without the wrapper that holds both kinds."""
     match call:
         case {"args": list(args), "kwargs": dict(kwargs)} if len(call) == 2:

@@ -105,7 +105,7 @@ def _report_unread_input(rows: Rows, spans: list[Span]) -> None:
     if key := next((span.unread for span in spans if span.unread), None):
         message = f"the attribute {shown(key)} may hold a trace's input, but is of no convention that goldframe reads."
     elif any(span.model for span in spans):
-        message = "some model calls were recorded without their messages, so their traces have no input."
+        message = "no messages were found for some model calls, so their traces have no input."
     else:
         return
     if message not in (warned := rows.header.setdefault("warned", [])):
