@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import goldframe
-from goldframe.cli.command import command, pairs
+from goldframe.cli.command import Force, command, pairs
 from goldframe.model.outcome import Outcome
 
 app = typer.Typer()
@@ -17,13 +17,14 @@ def sql(
     sources: Annotated[list[str] | None, typer.Argument(help="Files, folders, globs or snapshots.")] = None,
     file: Annotated[str | None, typer.Option("--file", "-f", help="Read the query from this file.")] = None,
     output: Annotated[
-        str | None, typer.Option("--output", "-o", help="Write a .csv, .tsv, .json, .jsonl or .parquet file.")
+        str | None, typer.Option("--output", "-o", help="Write a .csv, .tsv, .json, .jsonl, .parquet or .xlsx file.")
     ] = None,
     param: Annotated[
         list[str] | None, typer.Option(metavar="NAME=TEXT", help="The value of $NAME. Repeatable.")
     ] = None,
     raw: Annotated[bool, typer.Option("--raw", help="Do not escape CSV cells that look like formulas.")] = False,
     tables: Annotated[bool, typer.Option("--tables", help="Describe the tables.")] = False,
+    force: Force = False,
     **reading: Any,
 ) -> Outcome:
     """Run SQL over sources, cases, expected, results and scores."""
@@ -32,5 +33,5 @@ def sql(
         query = None
     values = pairs(param, "--param")
     return goldframe.query(
-        query, sources or (), file=file, output=output, param=values, raw=raw, tables=tables, **reading
+        query, sources or (), file=file, output=output, param=values, raw=raw, tables=tables, force=force, **reading
     )

@@ -212,7 +212,7 @@ class Tables:
         """
         import polars as pl
 
-        with Database(self.parts) as database, database.explaining(query):
+        with Database(self.parts) as database, database.explaining(query, parameters=parameters.values()):
             relation = database.connection.sql(query, params=parameters or None)
             return pl.DataFrame() if relation is None else pl.DataFrame(relation)
 

@@ -1,38 +1,29 @@
 """An in-memory DuckDB database whose views are the five tables."""
 
+import glob
+import os
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from goldframe.errors import QueryError
 from goldframe.io import dependencies, jsontext
 from goldframe.sql.files import shared_sql
+from goldframe.sql.parts import JSON_COLUMNS as JSON_COLUMNS
 from goldframe.sql.parts import Parts, Spilled
 from goldframe.sql.parts import Stored as Stored
+from goldframe.sql.usage import is_deterministic, usage_of
 
 if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
-JSON_COLUMNS = {
-    "sources": ("extra", "record"),
-    "cases": ("input", "ground_truth", "metadata", "extra", "record"),
-    "expected": (),
-    "results": ("output",),
-    "scores": (),
-}
 _HINT = "Read a key of a JSON column as metadata->>'KEY'. In --where, each dimension is a column too."
-# SQL whose answer may change though the sources do not: it uses other files, the time or chance.
-_REACHES_OUT = re.compile(
-    r"""\b(read_\w+|\w+_scan|glob|copy|attach|now|today|current_\w+|localtime\w*|random|uuid\w*|sample|getenv)\b"""
-    r"""|\.(csv|tsv|json|jsonl|ndjson|parquet|db|duckdb)\b""",
-    re.IGNORECASE,
-)
 
 
 class _Stream:
@@ -131,21 +122,57 @@ class Database:
         return pl.DataFrame(self.connection.sql(last.query, params={key: values[key] for key in last.named_parameters}))
 
     @contextmanager
-    def explaining(self, query: str, *views: str) -> Iterator[None]:
-        """Turns DuckDB's complaint about the user's SQL into an error that lists the columns on offer."""
+    def explaining(self, query: str, *views: str, parameters: Iterable[object] = ()) -> Iterator[None]:
+        """Surrounds the running of a user's query, and turns DuckDB's complaint into one that lists the columns.
+
+        In a pipeline, it also tells the step whether the query can be skipped, and has files found from its folder.
+        ``views`` are the tables that the query sees beside the five.
+        """
         import duckdb
 
-        if _REACHES_OUT.search(query):
-            dependencies.unrepeatable()
         try:
+            if step := dependencies.current():
+                usage = usage_of(self.connection, query)
+                reaches_out = usage.reaches_beyond({*JSON_COLUMNS, *views})
+                if reaches_out or not is_deterministic(self.connection, usage):
+                    dependencies.unrepeatable()
+                if reaches_out and step.base:
+                    self._find_files_in(step.base, query, parameters)
             yield
         except duckdb.Error as error:
-            named = [table for table in JSON_COLUMNS if re.search(rf"\b{table}\b", query, re.IGNORECASE)]
-            offer = (
+            raise QueryError("\n".join([str(error).strip(), *self._offer(query, views)])) from None
+
+    def _offer(self, query: str, views: Sequence[str]) -> list[str]:
+        import duckdb
+
+        named = [table for table in JSON_COLUMNS if re.search(rf"\b{table}\b", query, re.IGNORECASE)]
+        try:
+            offer = [
                 f"  {view.replace('filterable', 'a case')}: {', '.join(self.connection.table(view).columns)}"
                 for view in views or named or JSON_COLUMNS
-            )
-            raise QueryError("\n".join([str(error).strip(), "", "Columns on offer:", *offer, _HINT])) from None
+            ]
+        except duckdb.Error:
+            return []  # The query dropped a view, or failed within its own transaction.
+        return ["", "Columns on offer:", *offer, _HINT]
+
+    def _find_files_in(self, folder: str, query: str, parameters: Iterable[object]) -> None:
+        """DuckDB looks in the working directory first, and writes there. Where that would matter, it is refused."""
+        import duckdb
+
+        if os.path.samefile(folder, "."):  # noqa: PTH121
+            return
+        self.connection.execute(f"set file_search_path = {literal(os.path.realpath(folder))}")
+        data = query.encode()
+        starts = [start for start, _ in duckdb.tokenize(query)]
+        words = [data[start:end].decode(errors="replace").strip() for start, end in pairwise([*starts, None])]
+        for before, name in [*pairwise(words), *(("", str(value)) for value in parameters)]:
+            is_written = before.lower() in ("to", "attach") and name.startswith("'") and "similar" not in words
+            name = name.strip("'\"")
+            if not os.path.isabs(name) and (is_written or ("." in name[1:] and glob.glob(name))):  # noqa: PTH117, PTH207
+                raise QueryError(
+                    f"The query would take '{name}' from the working directory, and not from the pipeline's folder. "
+                    f"Run the pipeline from {folder}, or give the file's full path."
+                )
 
     def _scans(self, prefix: str, parts: "Sequence[pl.DataFrame | Spilled | Stored]") -> Iterator[str]:
         """Neighbouring parts of one kind share a scan, since each scan costs time to plan and memory to run."""

@@ -13,6 +13,14 @@ from goldframe.errors import OutputError
 if TYPE_CHECKING:
     import polars as pl
 
+# The five tables, each with the columns that hold JSON text.
+JSON_COLUMNS = {
+    "sources": ("extra", "record"),
+    "cases": ("input", "ground_truth", "metadata", "extra", "record"),
+    "expected": (),
+    "results": ("output",),
+    "scores": (),
+}
 # Frames stay in memory up to this size in all. It leaves room for a batch's working copies within a gigabyte.
 MEMORY_BYTES = 320 << 20
 # Polars keeps a view of this many bytes for each text, which `estimated_size` leaves out.

@@ -32,7 +32,7 @@ def select_cases(
                 f", score_of(c.source, c.case_id, c.model, c.attempt, {literal(name)}) as {identifier(name)}"
             )
     connection.execute(f"create or replace temp view filterable as select c.* {''.join(columns)} from candidates as c")
-    with database.explaining(typed, "filterable"):
+    with database.explaining(f"from filterable where ({where or 'true'}\n) order by {order_by or 'all'}", "filterable"):
         rows = connection.table("filterable").filter(where or "true")
         ranked = rows.project(
             f"source, case_id, row_number() over (order by {order_by or 'null'}, source, position) as rank"

@@ -1,41 +1,34 @@
-"""``sql``."""
+"""Runs a user's SQL over the five tables, loading only what it reads."""
 
-import logging
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import PurePath
-from typing import Any, Unpack
-
-import duckdb
+from typing import TYPE_CHECKING, Any, Unpack
 
 from goldframe.errors import UsageError
-from goldframe.formats.tabular.cells import FORMULA
-from goldframe.io import dependencies, files, jsontext
+from goldframe.io import files, jsontext
 from goldframe.io.text import counted, shortened
-from goldframe.loading.sources import find_files, read
-from goldframe.model.options import Destination, Reading, Source, Sources, listed
+from goldframe.loading.sources import read
+from goldframe.model.options import Destination, InputFile, Reading, Sources, listed
 from goldframe.model.outcome import Block, Grid, Line, Outcome
-from goldframe.model.projection import Projection
-from goldframe.sql.database import JSON_COLUMNS, Database, identifier
+from goldframe.model.projection import EVERYTHING, Projection
+from goldframe.model.tables import NAMES, Tables
+from goldframe.operations.query.export import check_name, export
+from goldframe.sql.database import Database
+from goldframe.sql.usage import QueryUsage, usage_of
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    import duckdb
 
 _SHOWN_ROWS = 200
 _CELL_WIDTH = 300
-_COPY_OPTIONS = {
-    ".csv": "format csv",
-    ".tsv": "format csv, delimiter '\t'",
-    ".json": "format json, array true",
-    ".jsonl": "format json",
-    ".parquet": "format parquet, compression zstd",
-}
 
 
 @dataclass(frozen=True)
 class Answer(Outcome):
+    """The result of a query: its column names, and a dict for each row."""
+
     columns: Sequence[str]
     rows: Sequence[dict[str, Any]]
 
@@ -55,6 +48,8 @@ class Answer(Outcome):
 
 @dataclass(frozen=True)
 class Assertion(Answer):
+    """The rows that break an assertion. It has passed when there are none."""
+
     @property
     def passed(self) -> bool:
         return not self.rows
@@ -69,6 +64,8 @@ class Assertion(Answer):
 
 @dataclass(frozen=True)
 class Exported(Outcome):
+    """The file that a query's result went to, and its number of rows."""
+
     path: str
     rows: int
 
@@ -80,87 +77,121 @@ def query(
     query: str | None = None,
     sources: Sources = (),
     *,
-    file: Source | None = None,
+    file: InputFile | None = None,
     output: Destination | None = None,
     param: Mapping[str, Any] | None = None,
     raw: bool = False,
     tables: bool = False,
+    force: bool = False,
     **reading: Unpack[Reading],
 ) -> Answer | Exported:
-    """Runs DuckDB SQL over the five tables of some sources. ``tables`` describes those instead."""
+    """Runs DuckDB SQL over the tables ``sources``, ``cases``, ``expected``, ``results`` and ``scores``.
+
+    To get a Polars frame, use ``goldframe.load(...).sql(...)``.
+
+    Args:
+        query: The SQL.
+        sources: Paths, frames, tables or outcomes.
+        file: A file that holds the SQL, in place of ``query``.
+        output: A .csv, .tsv, .json, .jsonl, .parquet or .xlsx file to write the rows to.
+        param: The value of each ``$name`` in the query.
+        raw: Do not escape CSV cells that a spreadsheet would run as formulas.
+        tables: Describe the tables' columns in place of running a query.
+        force: Replace an output that is not an unedited result of a query.
+        **reading: How to read the sources, as in ``load``.
+
+    Returns:
+        The rows or, with ``output``, how many were written.
+
+    Raises:
+        QueryError: DuckDB refused the query.
+        OutputError: The output may not be replaced.
+    """
     if tables:
         return _described()
     if output is not None:
-        if PurePath(output).suffix.lower() not in _COPY_OPTIONS:
-            raise UsageError(f"{output}: the name must end in one of {', '.join(_COPY_OPTIONS)}.")
-        if os.path.lexists(output):
-            files.refuse_input(output, (path for source in listed(sources) for path in find_files(source)))
-    with _asked(query, file, sources, param, reading) as (database, relation):
+        check_name(output)
+    with _running(_text(query, file), sources, param, reading) as (loaded, database, relation):
+        if output is None:
+            return Answer([], []) if relation is None else _answer(relation)
         if relation is None:
-            return Answer([], [])
-        return _answer(relation) if output is None else _export(database, relation, os.fspath(output), raw)
+            raise UsageError("The last statement gives no rows, so there is nothing to write to --output.")
+        inputs = [*loaded.files, *listed(file or ())]
+        return Exported(os.fspath(output), export(database, relation, output, raw=raw, force=force, inputs=inputs))
 
 
 def assert_no_rows(
     query: str | None = None,
     sources: Sources = (),
     *,
-    file: Source | None = None,
+    file: InputFile | None = None,
     param: Mapping[str, Any] | None = None,
     **reading: Unpack[Reading],
 ) -> Assertion:
-    """Fails when a query returns rows, and shows them."""
-    with _asked(query, file, sources, param, reading) as (_, relation):
+    """Runs a query that selects the rows at fault, and fails if there are any.
+
+    Args:
+        query: DuckDB SQL over the five tables.
+        sources: Paths, frames, tables or outcomes.
+        file: A file that holds the SQL, in place of ``query``.
+        param: The value of each ``$name`` in the query.
+        **reading: How to read the sources, as in ``load``.
+
+    Returns:
+        The rows at fault. ``passed`` is true when there are none.
+
+    Raises:
+        QueryError: DuckDB refused the query.
+    """
+    with _running(_text(query, file), sources, param, reading) as (_, _, relation):
         if relation is None:
             raise UsageError("An assertion needs a query that selects the rows at fault.")
         answer = _answer(relation)
     return Assertion(answer.columns, answer.rows)
 
 
-@contextmanager
-def _asked(
-    query: str | None, file: Source | None, sources: Sources, param: Mapping[str, Any] | None, reading: Reading
-) -> Iterator[tuple[Database, duckdb.DuckDBPyRelation | None]]:
+def _text(query: str | None, file: InputFile | None) -> str:
     if file is not None and query is None:
-        query = files.as_text(files.read_bytes(file), os.fspath(file))
-    elif query is None or file is not None:
+        return files.as_text(files.read_bytes(file), os.fspath(file))
+    if query is None or file is not None:
         raise UsageError('Give one query, as in `goldframe sql "select * from cases" golden.json`, or --file.')
-    named = [table for table in JSON_COLUMNS if re.search(rf"\b{table}\b", query, re.IGNORECASE)]
-    tables = read(sources, Projection.of(*named, "cases.case_id"), reading)
-    with Database(tables.parts) as database, database.explaining(query):
-        yield database, database.connection.sql(query, params=dict(param) if param else None)
+    return query
 
 
-def _answer(relation: duckdb.DuckDBPyRelation) -> Answer:
+@contextmanager
+def _running(
+    query: str, sources: Sources, param: Mapping[str, Any] | None, reading: Reading
+) -> "Iterator[tuple[Tables, Database, duckdb.DuckDBPyRelation | None]]":
+    values = dict(param or {})
+    with Database() as database:
+        tables = read(sources, _projection(usage_of(database.connection, query)), reading)
+        database.attach("main", tables.parts)
+        with database.explaining(query, parameters=values.values()):
+            yield tables, database, database.connection.sql(query, params=values or None)
+
+
+def _projection(usage: QueryUsage) -> Projection:
+    if usage.has_unnamed_tables or any("." in name for name in usage.tables):
+        return EVERYTHING
+    tables = usage.tables.intersection(NAMES)
+    # A source's list of models is completed from its results.
+    models = ["results.model"] if "sources" in tables else []
+    if usage.has_unnamed_columns:
+        return Projection.of(*tables, *models, "cases.case_id")
+    parts = {f"{table}.{column}" for table in tables for column in ("source", *usage.columns)}
+    if usage.columns & {"case_id", "input_hash", "attempt"}:
+        return Projection.of(*parts, *models, "cases.case_id")
+    if tables <= {"results", "scores"}:
+        return Projection(frozenset(parts), rows_only=True)
+    return Projection.of(*parts, *models, "cases.name")
+
+
+def _answer(relation: "duckdb.DuckDBPyRelation") -> Answer:
     # DuckDB's own JSON keeps JSON columns nested, and gives dates, decimals and intervals a text form.
     unique = relation.set_alias("goldframe$row")
     texts = unique.project('to_json("goldframe$row")').fetchall()
     rows = jsontext.decode("[" + ",".join([text for (text,) in texts]) + "]", "The query's result")
     return Answer(list(rows[0]) if rows else relation.columns, rows)
-
-
-def _export(database: Database, relation: duckdb.DuckDBPyRelation, path: str, raw: bool) -> Exported:
-    suffix = PurePath(path).suffix.lower()
-    relation.create("answer")
-    answer = database.connection.table("answer")
-    if suffix in (".csv", ".tsv") and not raw:
-        escaped = 0
-        for name, type in zip(answer.columns, answer.types, strict=True):
-            if str(type) == "VARCHAR":
-                column = identifier(name)
-                update = f"update answer set {column} = '''' || {column} where regexp_matches({column}, $formula)"
-                escaped += database.connection.execute(update, {"formula": f"^{FORMULA}"}).fetchall()[0][0]
-        if escaped:
-            log.info(
-                "Put ' before %s that a spreadsheet would run as a formula; --raw does not.", counted(escaped, "cell")
-            )
-    with files.replacing(path) as temporary:
-        copy = f"copy answer to $path ({_COPY_OPTIONS[suffix]}, use_tmp_file false)"
-        ((count,),) = database.connection.execute(copy, {"path": str(temporary)}).fetchall()
-        if dependencies.vouched(path):
-            # Query results are replaced freely, but a pipeline knows when one of its own was edited.
-            files.check_output(path, files.read_bytes(temporary))
-    return Exported(path, count)
 
 
 def _described() -> Answer:
