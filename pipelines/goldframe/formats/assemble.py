@@ -118,6 +118,7 @@ class Assembly:
 
     def frames(self, rows: Rows) -> Iterator[Frames]:
         """Takes the last rows, and yields each batch's frames. ``rows.findings`` becomes those of the whole source."""
+        rows.finish()
         if rows.count > self.count or not self._batches:
             self.add(rows)
         else:

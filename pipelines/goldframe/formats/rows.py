@@ -55,6 +55,7 @@ class Rows:
         self.drain: Callable[[Rows], None] | None = None
         self._drained = 0
         self._waiting: dict[Adder, list[Any]] = {}
+        self._held: dict[Adder, list[Any]] = {}
         self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in MODELS if table != "sources"}
         self._pending: dict[str, list[dict[str, Any]]] = {table: [] for table in self._frames}
 
@@ -92,19 +93,20 @@ class Rows:
                 frame[name] = series(table, name, values() if callable(values) else values, len(position))
         self._frames[table].append(pl.DataFrame(frame))
 
-    def later(self, add: Adder, item: Any) -> None:
+    def later(self, add: Adder, item: Any, *, all_at_once: bool = False) -> None:
         """Has ``add(rows, items)`` called with many items at once, so that small files are added by columns too.
 
-        It is the last thing that a reader does with a file, and ``add`` cannot refuse one.
+        It is the last thing that a reader does with a file, and ``add`` cannot refuse one. With ``all_at_once``, it
+        is called only once, with the items of every file of the source.
         """
-        waiting = self._waiting.setdefault(add, [])
+        waiting = (self._held if all_at_once else self._waiting).setdefault(add, [])
         waiting.append(item)
-        if len(waiting) >= _ADD_AT:
+        if len(waiting) >= _ADD_AT and not all_at_once:
             self._add_waiting()
 
     def take_later(self, add: Adder) -> list[Any]:
         """Removes and returns the items that wait for ``add``."""
-        return self._waiting.pop(add, [])
+        return [*self._held.pop(add, ()), *self._waiting.pop(add, ())]
 
     def _add_waiting(self) -> None:
         while self._waiting:
@@ -125,6 +127,8 @@ class Rows:
             self._add_waiting()
         for add, items in other._waiting.items():
             self._waiting.setdefault(add, []).extend(items)
+        for add, items in other._held.items():
+            self._held.setdefault(add, []).extend(items)
         for table, frames in other._frames.items():
             if frames:
                 self._flush(table)
@@ -156,7 +160,7 @@ class Rows:
         has_first = self.projection.first is not None and self.count >= self.projection.first
         if has_first or self.count - self._drained >= PART_CASES or size >= PART_BYTES:
             full = copy(self)
-            full._pending, full._waiting = {table: [] for table in self._frames}, {}
+            full._pending, full._waiting, full._held = {table: [] for table in self._frames}, {}, {}
             full.header = dict(self.header)
             self._drained, self._frames, self.findings = self.count, {table: [] for table in self._frames}, []
             self.drain(full)
@@ -180,9 +184,16 @@ class Rows:
         for table in self._frames:
             self._flush(table)
 
+    def finish(self) -> None:
+        """Adds the items that were held until the whole source had been read."""
+        while self._held:
+            add, items = self._held.popitem()
+            add(self, items)
+        self.flush()
+
     def frame(self, table: str) -> pl.DataFrame:
         """A table since the last drain, with ``position`` in place of ``source`` and ``case_id``."""
-        self.flush()
+        self.finish()
         schema = {"position": pl.Int64()} | dtypes(table)
         del schema["source"], schema["case_id"]
         frame = pl.concat([pl.DataFrame(schema=schema), *self._frames[table]], how="diagonal")

@@ -33,12 +33,16 @@ def input_hash(value: Any) -> str:
 
 def input_hashes(inputs: "pl.Series") -> "pl.Series":
     """Returns the ``input_hash`` of each JSON text."""
+    return hex_digits(xxh3(canonical_inputs(inputs))).alias("input_hash")
+
+
+def hex_digits(hashes: "pl.Series") -> "pl.Series":
+    """Returns 64-bit numbers as sixteen hex digits each."""
     import polars as pl
 
-    if inputs.is_empty():
-        return pl.Series("input_hash", dtype=pl.String)
-    digits = xxh3(canonical_inputs(inputs)).to_numpy().astype(">u8").tobytes().hex("\n", 8)
-    return pl.read_lines(digits.encode(), name="input_hash").to_series().rechunk()
+    if hashes.is_empty():
+        return pl.Series(dtype=pl.String)
+    return pl.read_lines(hashes.to_numpy().astype(">u8").tobytes().hex("\n", 8).encode()).to_series().rechunk()
 
 
 def xxh3(texts: "pl.Series") -> "pl.Series":
