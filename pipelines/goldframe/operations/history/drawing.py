@@ -45,7 +45,7 @@ def _of_suite(history: History) -> Iterator[Trend]:
 
 def _of_slices(history: History, scores: Mapping[str, Matrix], slices: Sequence[Slice]) -> Iterator[Trend]:
     members = {(each.key, each.name): each.members for each in slices}
-    changed = {(change.by, change.name, change.dimension): change.title for change in history.changes if change.by}
+    changed = {(change.by, change.name, change.dimension): change.title for change in history.own_changes if change.by}
     for (key, name, dimension), title in changed.items():
         means = mean_of_scored(scores[dimension][members[key, name]], 0).tolist()
         yield Trend(f"{dimension}, {title}", means, _steps(history.changes, key, name, dimension))

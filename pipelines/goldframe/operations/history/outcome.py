@@ -36,7 +36,7 @@ class Change:
     """A shift in a mean. ``since`` is the first run that shows it, and ``run`` that run's number, from 1.
 
     ``name`` is a tag, a value of the metadata key ``by``, or a case's id. ``changed`` lists the labels, evaluators and
-    other settings that changed at that run. ``part_of`` names the slice, or the suite, that a case changed with.
+    other settings that changed at that run. ``part_of`` names a slice, or the suite, that accounts for this change.
     """
 
     scope: Literal["suite", "slice", "case"]
@@ -104,7 +104,7 @@ class History(Outcome):
 
     @property
     def own_changes(self) -> list[Change]:
-        """The changes without those of cases that changed with their slice or the suite."""
+        """The changes that no other accounts for."""
         return [change for change in self.changes if change.part_of is None]
 
     @property

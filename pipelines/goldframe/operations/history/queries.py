@@ -39,9 +39,9 @@ class Attempts:
 
 @dataclass(frozen=True)
 class Slice:
-    """The cases, by number, that have a tag or one value of a metadata key. ``key`` is ``tags`` or that key."""
+    """The cases, by number, that have a tag or one value of a metadata key. The whole suite has no ``key``."""
 
-    key: str
+    key: str | None
     name: str
     members: Sequence[int]
 

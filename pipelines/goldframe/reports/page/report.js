@@ -1,4 +1,4 @@
-const FIRST_PAGE = 12;
+const FIRST_PAGE = 10;
 const NEXT_PAGE = 100;
 const collator = new Intl.Collator(undefined, { numeric: true });
 
