@@ -8,7 +8,7 @@ import goldframe
 from goldframe.operations.agreement import measures
 from support import read_json, report, write_json
 
-MAP = ["score.quality=judge"]
+MAP = ["model=model", "score.quality=judge"]
 
 
 def measured(judge, human, **columns):
