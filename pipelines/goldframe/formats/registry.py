@@ -12,7 +12,7 @@ from goldframe.formats.output import cases as output_cases
 from goldframe.formats.output import traces as output_traces
 from goldframe.formats.peers import deepeval, inspect_samples, langfuse_items, openai_evals, promptfoo, pydantic_evals
 from goldframe.formats.runs import deepeval as deepeval_runs
-from goldframe.formats.runs import inspect_log, langfuse, lm_eval, otlp
+from goldframe.formats.runs import inspect_log, langfuse, lm_eval, otel_console, otlp, pydantic_report
 from goldframe.formats.runs import promptfoo as promptfoo_results
 from goldframe.formats.tabular import tables, text
 from goldframe.formats.tabular.layout import parse_map
@@ -45,6 +45,7 @@ _PEERS = (
 
 # From the most particular to the most general: the first that recognises a file reads it.
 FORMATS: tuple[Format, ...] = (
+    otel_console.FORMAT,  # Its files need not be valid JSON, which the others would refuse.
     bench_report.FORMAT,
     metric_report.FORMAT,
     inspect_log.FORMAT,
@@ -53,6 +54,7 @@ FORMATS: tuple[Format, ...] = (
     lm_eval.SUMMARY,
     promptfoo_results.FORMAT,
     deepeval_runs.FORMAT,
+    pydantic_report.FORMAT,
     otlp.FORMAT,
     langfuse.FORMAT,
     output_traces.FORMAT,

@@ -53,7 +53,7 @@ def _read(document: Document, rows: Rows) -> None:
         document = Document(document.name, b"[%b]" % _BETWEEN.sub(b"},", document.utf8))
     printed = (span for batch in records.batches(document, rows, _Span) for span in batch.values)
     spans = [(span.context.trace_id.removeprefix("0x"), _interpreted(span)) for span in printed]
-    rows.later(add_spans, (rows.file, spans))
+    rows.later(add_spans, (rows.file, spans), all_at_once=True)
 
 
 def _interpreted(span: _Span) -> Span:

@@ -105,7 +105,7 @@ def _read(document: Document, rows: Rows) -> None:
         spans += [(_hex(span.trace_id), _interpreted(span)) for span in export.spans()]
         if b"gen_ai.evaluation." in bytes(export.resource_logs):
             report_unread(rows, document.name, ["evaluations in log records (only spans are read)"])
-    rows.later(add_spans, (rows.file, spans))
+    rows.later(add_spans, (rows.file, spans), all_at_once=True)
 
 
 def _interpreted(span: _Span) -> Span:
