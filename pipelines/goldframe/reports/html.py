@@ -32,7 +32,7 @@ class Evidence:
 
     @classmethod
     def of(cls, case: CaseRow, previews: Previews) -> "Evidence":
-        before, after = previews.of_output(case.output_before), previews.of_output(case.output)
+        before, after = previews.of(case.output_before), previews.of(case.output)
         reference = as_text(case.reference)
         if before.text and before.text != after.text:
             return cls(before, after, *changed_words(before.text, after.text), unmarked(reference))

@@ -4,9 +4,10 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from goldframe.io import jsontext
@@ -46,6 +47,20 @@ def as_text(value: Any) -> str:
     return clipped(text, 40) if text.startswith("data:image/") else text
 
 
+def readable(value: Any) -> str:
+    """Fields, lists and chat messages set out for someone who does not read JSON."""
+    if (text := lone_text(value)) is not None:
+        return as_text(text)
+    if isinstance(value, dict) and value.keys() == {"role", "content"}:
+        return f"{value['role']}: {readable(value['content'])}"
+    if value and isinstance(value, dict):
+        fields = ((key, readable(field).rstrip()) for key, field in value.items())
+        return "\n".join(
+            f"{key}:\n{indent(text, '    ')}" if "\n" in text else f"{key}: {text}" for key, text in fields
+        )
+    return "\n".join(map(readable, value)) if value and isinstance(value, list) else as_text(value)
+
+
 class Previews:
     """Makes the previews of one page, which embeds at most ``limit`` images, each within ``pixels`` square.
 
@@ -60,25 +75,17 @@ class Previews:
         self._limit, self._pixels = limit, pixels
         self._thumbnails: dict[str, str | None] = {}
 
-    def of_output(self, output: Any) -> Preview:
-        if isinstance(output, str) and (output.startswith("data:image/") or _IMAGE_NAME.fullmatch(output)):
-            picture = self._picture([output])
-            return picture if picture.image else Preview(as_text(output), link=picture.link)
-        picture, rest = self._split(output)
-        return Preview(as_text(rest), picture.image, picture.link)
-
-    def of_input(self, value: Any) -> Preview:
-        """Like ``of_output``, with fields and chat messages set out for someone who does not read JSON."""
-        picture, rest = self._split(value)
-        return Preview(_readable(rest), picture.image, picture.link)
-
-    def _split(self, value: Any) -> tuple[Preview, Any]:
-        """The picture that an object names, and its other fields."""
+    def of(self, value: Any, spelt: Callable[[Any], str] = as_text) -> Preview:
+        """``spelt`` turns what is not a picture into text."""
+        if isinstance(value, str) and (value.startswith("data:image/") or _IMAGE_NAME.fullmatch(value)):
+            picture = self._picture([value])
+            return picture if picture.image else replace(picture, text=as_text(value))
         if isinstance(value, dict):
             addresses = [address for key in _IMAGE_KEYS if isinstance(address := value.get(key), str)]
             if picture := self._picture(addresses):
-                return picture, {key: field for key, field in value.items() if key not in _IMAGE_KEYS} or None
-        return Preview(), value
+                rest = {key: field for key, field in value.items() if key not in _IMAGE_KEYS}
+                return replace(picture, text=spelt(rest or None))
+        return Preview(spelt(value))
 
     def _picture(self, addresses: list[str]) -> Preview:
         for address in addresses:
@@ -120,14 +127,3 @@ class Previews:
             if path.is_relative_to(folder) and path.is_file():
                 return path
         raise FileNotFoundError(address)
-
-
-def _readable(value: Any) -> str:
-    if (text := lone_text(value)) is not None:
-        return text
-    if isinstance(value, dict) and value.keys() == {"role", "content"}:
-        return f"{value['role']}: {_readable(value['content'])}"
-    if isinstance(value, dict):
-        fields = ((key, _readable(field)) for key, field in value.items())
-        return "\n".join(f"{key}:\n{text}" if "\n" in text else f"{key}: {text}" for key, text in fields)
-    return "\n".join(map(_readable, value)) if isinstance(value, list) else as_text(value)

@@ -1,6 +1,6 @@
 """The page on which a person reviews cases, and from which they download a review sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from goldframe.io import files, jsontext
@@ -46,8 +46,8 @@ class ItemKey:
     """What the page's script knows of an item. The first four fields are cells of the sheet.
 
     Only an item with an ``output_hash`` can be scored. ``first`` is the index of its case's first item. In a
-    ``structured`` case, a corrected reference that is JSON is taken as JSON. ``copies`` names the texts that are
-    shown exactly, and so can be copied into the corrected reference.
+    ``structured`` case, a corrected reference that is JSON is taken as JSON. ``copies`` has the exact text of the
+    ``output`` and the ``reference``, where a corrected reference can start from them.
     """
 
     id: str
@@ -56,7 +56,7 @@ class ItemKey:
     output_hash: str | None
     first: int
     structured: bool
-    copies: Sequence[str]
+    copies: Mapping[str, str]
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def test_the_scale_decides_the_buttons(scale, buttons):
 def test_a_secret_in_an_output_is_not_on_the_page_and_cannot_be_copied_into_a_reference():
     goldframe.review(judged_run(output="Use sk-proj-" + "a1B2c3D4" * 6), "page.html")
     assert "a1B2c3D4" not in Path("page.html").read_text()
-    assert [item["copies"] for item in settings()["items"]] == [["output"], []]
+    assert [item["copies"] for item in settings()["items"]] == [{"output": "An answer."}, {}]
 
 
 @pytest.mark.parametrize(

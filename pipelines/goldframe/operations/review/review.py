@@ -12,14 +12,14 @@ import polars as pl
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.io import jsontext, redaction
 from goldframe.io.paths import as_given
-from goldframe.io.text import counted, printable
+from goldframe.io.text import counted
 from goldframe.loading import sources
 from goldframe.loading.labels import output_hash
 from goldframe.model.options import Destination, Reading, Source, listed
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import Tables
-from goldframe.reports.previews import Preview, Previews, as_text, clipped
+from goldframe.reports.previews import Preview, Previews, as_text, clipped, readable
 from goldframe.reports.review_page import ItemKey, ReviewForm, ReviewItem, Scale, render
 from goldframe.reports.write import check_destinations, write_page
 
@@ -157,22 +157,25 @@ def _items(rows: pl.DataFrame, previews: Previews) -> Iterator[ReviewItem]:
         is_structured = any(not isinstance(value, str | None) for value in ([reference] if reference else outputs))
         results = own.select("model", "attempt", "status", "error", "output").iter_rows()
         for number, ((model, attempt, status, error, stored), output) in enumerate(zip(results, outputs, strict=True)):
-            preview = previews.of_output(output)
-            texts = {"output": "" if preview.image or preview.link else preview.text, "reference": as_text(reference)}
-            copies = [name for name, text in texts.items() if _is_shown_exactly(text)]
+            preview = _shown(output, previews)
+            texts = {
+                "output": "" if preview.image or preview.link else as_text(output),
+                "reference": as_text(reference),
+            }
+            copies = {name: text for name, text in texts.items() if _can_be_copied(text)}
             seen = output_hash(stored) if output is not None and status != "failed" else None
             key = ItemKey(case_id, model, attempt, seen, first, is_structured, copies)
-            shown = _clipped(previews.of_input(case_input)), _clipped(preview)
-            yield ReviewItem(key, *shown, error, clipped(texts["reference"], _MAX_TEXT), number + 1, own.height)
+            answer = clipped(readable(reference), _MAX_TEXT)
+            yield ReviewItem(key, _shown(case_input, previews), preview, error, answer, number + 1, own.height)
         first += own.height
 
 
-def _is_shown_exactly(text: str) -> bool:
-    return 0 < len(text) <= _MAX_TEXT and printable(text) == text and not redaction.is_redacted(text)
+def _can_be_copied(text: str) -> bool:
+    return 0 < len(text) <= _MAX_TEXT and not redaction.is_redacted(text)
 
 
-def _clipped(preview: Preview) -> Preview:
-    return Preview(clipped(preview.text, _MAX_TEXT), preview.image, preview.link)
+def _shown(value: Any, previews: Previews) -> Preview:
+    return previews.of(value, lambda rest: clipped(readable(rest), _MAX_TEXT))
 
 
 def _decoded(text: str | None) -> Any:

@@ -48,7 +48,7 @@ function go(index) {
   jump.selectedIndex = current;
   byId("previous").disabled = current === 0;
   byId("next").disabled = current === items.length - 1;
-  for (const button of form.querySelectorAll(".copy")) button.hidden = !items[current].copies.includes(button.value);
+  for (const button of form.querySelectorAll(".copy")) button.hidden = !(button.value in items[current].copies);
   fill();
   scrollTo(0, 0);
 }
@@ -72,6 +72,8 @@ function press(fieldset, value) {
 }
 
 function showProgress() {
+  const text = reference.value;
+  byId("broken").hidden = !(items[current].structured && /^\s*[[{]/.test(text) && !isJson(text));
   const done = items.map((_, index) => Object.keys(entered(index)).length > 0);
   done.forEach((isDone, index) => {
     const label = `${index + 1} of ${items.length}${isDone ? " ✓" : ""}`;
@@ -87,8 +89,8 @@ function entered(index) {
   cells.push(["note", load(keys.note)]);
   if (item.first === index) {
     const text = load(keys.reference);
-    const isUnchanged = text === articles[index].querySelector(".reference")?.textContent;
-    cells.push([item.structured && isJson(text) ? "reference:json" : "reference", isUnchanged ? "" : text]);
+    const column = item.structured && isJson(text) ? "reference:json" : "reference";
+    cells.push([column, text === item.copies.reference ? "" : text]);
     cells.push(["decision", load(keys.decision)]);
   }
   return Object.fromEntries(cells.filter(([, value]) => value.trim()));
@@ -174,7 +176,7 @@ for (const box of [reference, note]) {
 }
 for (const button of form.querySelectorAll(".copy")) {
   button.addEventListener("click", () => {
-    save(keysOf(current).reference, articles[current].querySelector(`.${button.value}`).textContent);
+    save(keysOf(current).reference, items[current].copies[button.value]);
     fill();
     reference.focus();
   });
