@@ -1,7 +1,7 @@
 """What a format is."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import polars as pl
@@ -12,11 +12,12 @@ from goldframe.model.case import Case
 
 
 @dataclass(frozen=True)
-class Target:
+class OutputFile:
     """The file to be written, and what its sources agree on.
 
     ``suffix`` decides the syntax. ``text_key`` is the sources' word for an input that is one text.
-    ``raw`` leaves formulas unescaped.
+    ``raw`` leaves formulas unescaped. ``settings`` are the header keys that decide a verdict, such as ``calibration``.
+    ``is_trial`` says that the bytes will be thrown away, so nothing is to be said about them.
     """
 
     path: str
@@ -27,14 +28,23 @@ class Target:
     scale: tuple[float, float] | None = None
     text_key: str = "input"
     raw: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    source_format: str | None = None
+    is_trial: bool = False
 
 
 @dataclass(frozen=True)
 class Writer:
-    """``write`` puts in what the format can hold. It need not report the rest: the file is read back to find that."""
+    """How a format is written.
+
+    ``write`` puts in what the format can hold. It need not report the rest: the file is read back to find that.
+    ``losses`` counts what reading back cannot see, such as a test that means something else to the tool.
+    A plain table has no ``write``, since its container writes it from frames.
+    """
 
     suffixes: tuple[str, ...]
-    write: Callable[[Sequence[Case], Target], bytes]
+    write: Callable[[Sequence[Case], OutputFile], bytes] | None = None
+    losses: Callable[[Sequence[Case]], Mapping[str, int]] | None = None
 
 
 @dataclass(frozen=True)
@@ -60,4 +70,7 @@ class Format:
     made_up_ids: str | None = None
     companion: bool = False
     writer: Writer | None = None
-    put_back: Callable[[Any, pl.DataFrame, Target], bytes | None] | None = None
+    put_back: Callable[[Any, pl.DataFrame, OutputFile], bytes | None] | None = None
+
+
+Target = OutputFile

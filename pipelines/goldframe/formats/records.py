@@ -20,7 +20,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class DecodedRows:
-    """``numbers`` count ``unit``, from 1.
+    """Some rows as Python values. ``numbers`` are their places in the file, counted in ``unit`` from 1.
 
     ``records`` are the rows as the file holds them, where that differs, and ``columns`` its header, where it has one.
     """
@@ -60,11 +60,16 @@ def _lines(document: Document, rows: Rows, type: Any) -> Iterator[DecodedRows]:
     first = 1
     for chunk in document.chunks():
         lines = chunk.splitlines()
-        batch = _decoded(lines, first, document.name, "line", rows, type)
-        if len(batch.values) < len(lines) and (b"<<<<<<< " in chunk or chunk.lstrip().startswith(b"```")):
-            jsontext.refuse_non_data(document.utf8, document.name)
-        yield batch
+        yield decoded_lines(lines, first, document, rows, type)
         first += len(lines)
+
+
+def decoded_lines(lines: Sequence[bytes], first: int, document: Document, rows: Rows, type: Any = Row) -> DecodedRows:
+    """Parses some of a document's lines, the first of which has the number ``first``."""
+    batch = _decoded(lines, first, document.name, "line", rows, type)
+    if len(batch.values) < len(lines) and any(line.lstrip().startswith((b"<<<<<<< ", b"```")) for line in lines):
+        jsontext.refuse_non_data(document.utf8, document.name)
+    return batch
 
 
 def _decoded(texts: Sequence[Any], first: int, file: str, unit: str, rows: Rows, type: Any) -> DecodedRows:
@@ -113,6 +118,3 @@ def repeated_keys(text: bytes) -> list[str]:
 @cache
 def _decoder(type: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(type)
-
-
-Batch = DecodedRows

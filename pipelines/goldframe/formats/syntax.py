@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from goldframe.formats.base import Target
+from goldframe.formats.base import OutputFile
 from goldframe.io import jsontext
 
 SYNTAXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".yaml": "yaml", ".yml": "yaml"}
 
 
-def dump(value: Any, target: Target) -> bytes:
+def dump(value: Any, target: OutputFile) -> bytes:
     syntax = SYNTAXES[target.suffix]
     if syntax == "yaml":
         from goldframe.io import yamltext

@@ -15,7 +15,11 @@ from goldframe.io.text import shortened
 DEFAULT_MODEL = "default"
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
-_TEXT_KEYS = ("prompt", "instruction", "query", "question", "input", "messages", "text", "content", "parts")
+# The keys under which an object holds its text, in order of preference.
+TEXT_KEYS = (
+    *("prompt", "instruction", "query", "question", "input", "messages", "text", "content", "parts"),
+    *("problem", "stem"),
+)
 
 
 def as_score(value: Any) -> float | None:
@@ -53,7 +57,7 @@ def text_of(value: Any) -> str | None:
     if value is None or type(value) is str:
         return value
     if isinstance(value, dict):
-        for key in _TEXT_KEYS:
+        for key in TEXT_KEYS:
             if value.get(key):
                 return text_of(value[key])
         if len(value) == 1 and isinstance(lone := next(iter(value.values())), str):

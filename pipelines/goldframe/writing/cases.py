@@ -1,47 +1,45 @@
 """Writes the cases of some tables as one file, in any writable format."""
 
+import io
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
+from functools import cached_property
 from typing import Any, BinaryIO
 
 import msgspec
 import polars as pl
 
-from goldframe.errors import OutputError, SourceError, UsageError
+from goldframe.errors import OutputError
 from goldframe.formats import registry
-from goldframe.formats.assemble import assemble
-from goldframe.formats.base import Format, Target
-from goldframe.formats.document import Document
-from goldframe.formats.evaly.kinds import KINDS
-from goldframe.formats.rows import Rows
+from goldframe.formats.base import Format, OutputFile
+from goldframe.formats.tabular.container import Container
+from goldframe.formats.tabular.flat import FlatTable
+from goldframe.formats.tabular.tables import CONTAINERS
 from goldframe.io import files
-from goldframe.io.paths import StrPath
+from goldframe.io.paths import StrPath, as_given
 from goldframe.model.case import Case
-from goldframe.model.identity import LONE_TEXT_KEYS, lone_text
-from goldframe.model.projection import EVERYTHING, Projection
-from goldframe.model.tables import Tables
-from goldframe.writing.losses import lost_fields, lost_results
+from goldframe.model.identity import lone_text, numbered
+from goldframe.model.tables import Header, Tables
+from goldframe.writing import targets
+from goldframe.writing.losses import is_read_as, lost_fields, read_back, surplus_results
+from goldframe.writing.settings import left_behind, settings_of
 
 log = logging.getLogger(__name__)
 
-_CHECKED = Projection.of(
-    *("expected", "results", "scores"),
-    *(f"cases.{column}" for column in ("case_id", "ground_truth", "metadata", "tags", "extra")),
-)
+# A file's format is recognised by this many of its first rows.
+_TELLING_CASES = 50
 
 
 @dataclass(frozen=True)
 class WrittenCases:
-    """A file that is ready to be written. ``losses`` counts what its format could not hold."""
+    """A file of cases. ``losses`` counts what its format could not hold."""
 
     path: str
     format: str
     count: int
-    data: bytes = field(repr=False)
     losses: Mapping[str, int] = field(default_factory=dict)
 
 
@@ -55,163 +53,13 @@ def write_cases(
     raw: bool = False,
     inputs: Iterable[StrPath] = (),
 ) -> WrittenCases:
-    rendered = render_cases(tables, output, to=to, allow_loss=allow_loss, raw=raw)
-    files.write_output(output, rendered.data, force=force, inputs=[*inputs, *files_of(tables)])
-    return rendered
+    """Writes the cases in the sources' own format, unless ``to`` or the output's extension names another.
 
-
-def render_cases(
-    tables: Tables, output: StrPath, *, to: str | None = None, allow_loss: bool = False, raw: bool = False
-) -> WrittenCases:
-    """The sources' own format, unless ``to`` or the output's extension names another."""
-    path = os.fspath(output)
-    suffix = PurePath(path).suffix.lower()
-    formats = list(dict.fromkeys(registry.named(header.format) for header in tables.headers))
-    own = formats[0] if len(formats) == 1 else None
-    if own and (to is None or registry.named(to) == own):
-        data = _put_back(tables, own, _target(tables, path, _syntax_for(suffix, own, tables), raw))
-        if data is not None:
-            return WrittenCases(path, own.name, tables.count(), data)
-    format = registry.named(to) if to else _format_for(suffix, own, tables)
-    rendered = _translate(tables, format, _target(tables, path, _syntax_for(suffix, format, tables), raw))
-    if rendered.losses:
-        listing = ", ".join(f"{loss} ({count})" for loss, count in rendered.losses.items())
-        if not allow_loss:
-            raise OutputError(
-                f"{path}: the {format.name} format cannot hold {listing}. "
-                "Choose another format, or pass --allow-loss to write the rest."
-            )
-        log.warning("%s: left out %s.", path, listing)
-    return rendered
-
-
-def files_of(tables: Tables) -> list[str]:
-    """The files that the tables were read from, those of folders and globs included."""
-    return [*(header.source for header in tables.headers), *tables.cases["file"].drop_nulls().unique()]
-
-
-def _format_for(suffix: str, own: Format | None, tables: Tables) -> Format:
-    takers = [format for format in registry.FORMATS if format.writer and suffix in format.writer.suffixes]
-    if own and own.writer and (own in takers or not takers):
-        return own
-    if not takers:
-        raise UsageError(f"The extension '{suffix}' names no format that goldframe writes. Add --to FORMAT.")
-    evaly = registry.named("evaly")
-    is_typed = all(header.type in KINDS for header in tables.headers)
-    return evaly if is_typed and evaly in takers else takers[-1]
-
-
-def _syntax_for(suffix: str, format: Format, tables: Tables) -> str:
-    """The output's own suffix where it is one that goldframe knows, else the format's usual one."""
-    if any(suffix in known.suffixes for known in registry.FORMATS):
-        return suffix
-    own = PurePath(tables.headers[0].source).suffix.lower()
-    is_own = tables.headers[0].format == format.name and own in format.suffixes
-    return own if is_own else (format.writer or format).suffixes[0]
-
-
-def _target(tables: Tables, path: str, suffix: str, raw: bool) -> Target:
-    def agreed(values: Iterable[Any]) -> Any:
-        distinct = set(values)
-        return distinct.pop() if len(distinct) == 1 else None
-
-    headers = tables.headers
-    keys = (header.extra.get("input_column") if isinstance(header.extra, dict) else None for header in headers)
-    key = agreed(str(key).strip().lower() for key in keys)
-    return Target(
-        path,
-        suffix,
-        name=agreed(header.name for header in headers) or PurePath(path).stem,
-        description=agreed(header.description for header in headers),
-        type=agreed(header.type for header in headers),
-        scale=agreed(header.scale for header in headers),
-        text_key=key if key in LONE_TEXT_KEYS else "input",
-        raw=raw,
-    )
-
-
-def _put_back(tables: Tables, format: Format, target: Target) -> bytes | None:
-    """The cases exactly as they were read. Those of several sources must also still mean the same in one file."""
-    cases = tables.cases
-    if format.put_back is None or cases["record"].has_nulls() or tables.headers[0].holds != "cases":
-        return None
-    header = tables.headers[0].record
-    if len(tables.headers) == 1:
-        return format.put_back(header, cases, target)
-    if len({(each.type, each.scale) for each in tables.headers}) > 1 or not _share_columns(tables):
-        return None
-    if (data := format.put_back(header, cases, target)) is None:
-        return None
-    try:
-        found = _read_back(data, target, cases.height)
-    except OutputError:
-        return None
-    return None if lost_fields(tables.whole_cases(), found.whole_cases()) else data
-
-
-def _share_columns(tables: Tables) -> bool:
-    """The record of a row of cells means nothing under another header."""
-    records = [header.record if isinstance(header.record, dict) else {} for header in tables.headers]
-    layouts = [[record.get(key) for key in ("syntax", "columns", "schema")] for record in records]
-    return all(layout == layouts[0] for layout in layouts)
-
-
-def _translate(tables: Tables, format: Format, target: Target) -> WrittenCases:
-    if format.writer is None:
-        writable = ", ".join(format.name for format in registry.FORMATS if format.writer)
-        raise UsageError(f"goldframe reads {format.name} but does not write it. Use --to with one of: {writable}.")
-    if target.suffix not in format.writer.suffixes:
-        raise UsageError(
-            f"{target.path}: {format.name} is written as {' or '.join(format.writer.suffixes)}. Rename it."
-        )
-    cases = tables.whole_cases()
-    target = replace(target, text_key=_text_key(cases) or target.text_key)
-    written = _with_distinct_ids(cases) if len(tables.headers) > 1 else cases
-    data = format.writer.write(written, target)
-    losses: Counter[str] = Counter()
-    if cases:
-        found = _read_back(data, target, len(cases))
-        losses = lost_fields(cases, found.whole_cases()) + lost_results(tables, found)
-    return WrittenCases(target.path, format.name, len(cases), data, dict(losses))
-
-
-def _text_key(cases: Sequence[Case]) -> str | None:
-    first = cases[0].input if cases else None
-    return next(iter(first)) if type(first) is dict and lone_text(first) is not None else None
-
-
-def _with_distinct_ids(cases: Sequence[Case]) -> list[Case]:
-    """Where merged sources share an id, the later cases get ``ID#2`` and so on, which counts as a loss."""
-    taken = {case.name for case in cases}
-    seen: Counter[str | None] = Counter()
-    distinct = []
-    for case in cases:
-        name = case.name
-        seen[name] += 1
-        if name is not None and seen[name] > 1:
-            while f"{name}#{seen[name]}" in taken:
-                seen[name] += 1
-            case = msgspec.structs.replace(case, name=f"{name}#{seen[name]}", case_id=f"{name}#{seen[name]}")
-        distinct.append(case)
-    return distinct
-
-
-def _read_back(data: bytes, target: Target, count: int) -> Tables:
-    """The file as any later command would see it."""
-    is_named = target.path.lower().endswith(target.suffix)
-    document = Document(target.path if is_named else target.path + target.suffix, data)
-    rows = Rows(_CHECKED, {"no_redact": True})
-    try:
-        format = registry.recognise(document)
-        format.read(document, rows)
-        frames: dict[str, pl.DataFrame] = assemble(target.path, format, rows)
-    except SourceError as error:
-        raise OutputError(f"These cases would not be readable in this format: {error}") from None
-    faults = [str(finding) for finding in rows.findings if finding.unreadable]
-    if faults or frames["cases"].height != count:
-        cause = faults[0] if faults else f"{count} cases would become {frames['cases'].height}."
-        raise OutputError(f"These cases would not be readable in this format: {cause} Leave some out with --where.")
-    return Tables.of(frames)
+    Raises:
+        OutputError: The format would lose something and ``allow_loss`` is off, or the file may not be replaced.
+    """
+    with files.writing_output(output, force=force, inputs=[*inputs, *tables.files]) as path, path.open("wb") as file:
+        return write_cases_to(file, tables, output, to=to, allow_loss=allow_loss, raw=raw)
 
 
 def write_cases_to(
@@ -223,10 +71,175 @@ def write_cases_to(
     allow_loss: bool = False,
     raw: bool = False,
 ) -> WrittenCases:
-    rendered = render_cases(tables, output, to=to, allow_loss=allow_loss, raw=raw)
-    file.write(rendered.data)
-    return rendered
+    """``write_cases`` into an open file, which the caller will give the name ``output``."""
+    writing = _CaseWriter(tables, as_given(output), allow_loss, raw)
+    own = targets.own_format(tables)
+    if own and (to is None or registry.named(to) == own) and writing.restore(own, file):
+        return WrittenCases(as_given(output), own.name, tables.count())
+    format = registry.named(to) if to else targets.format_for(os.fspath(output), tables)
+    losses = writing.translate(format, file)
+    return WrittenCases(as_given(output), format.name, tables.count(), dict(losses))
 
 
-def projection_for(output: StrPath | None, to: str | None = None) -> Projection:
-    return EVERYTHING
+class _CaseWriter:
+    """Writes one output. Nothing reaches the file before it is known what would be lost."""
+
+    def __init__(self, tables: Tables, path: str, allow_loss: bool, raw: bool) -> None:
+        self._tables, self._path, self._allow_loss, self._raw = tables, path, allow_loss, raw
+        self._settings = settings_of(tables)
+
+    def restore(self, format: Format, file: BinaryIO) -> bool:
+        """Writes the cases exactly as they were read, if their records suit the output and mean the same there."""
+        tables, target = self._tables, self._target(format)
+        header, is_merged = tables.headers[0].record, len(tables.headers) > 1
+        container = CONTAINERS.get(format.name)
+        if not (container.can_restore(header or {}, target) if container else format.put_back):
+            return False
+        if any(each.holds != "cases" for each in tables.headers) or any(part.has_nulls() for part in self._records()):
+            return False
+        if is_merged and (self._new_ids is not None or not _are_alike(tables.headers, is_plain=bool(container))):
+            return False
+        if container:
+            container.restore(header, self._records, file, target)
+            return True
+        data = format.put_back(header, tables.cases, target) if format.put_back else None
+        if data is None or (is_merged and not self._means_the_same(data, target)):
+            return False
+        file.write(data)
+        return True
+
+    def translate(self, format: Format, file: BinaryIO) -> Counter[str]:
+        """Writes the cases in any format, and gives what was lost."""
+        target = self._target(format)
+        writer = targets.writer_of(format, target)
+        if writer.write is None:
+            return self._write_table(format, CONTAINERS[format.name], file, target)
+        cases = self._tables.whole_cases()
+        target = replace(target, text_key=_text_key(cases) or target.text_key)
+        data = writer.write(self._with_new_ids(cases), target)
+        losses = Counter(writer.losses(cases) if writer.losses else {})
+        if cases:
+            found = read_back(data, target, len(cases))
+            losses += lost_fields(cases, found.whole_cases()) + surplus_results(self._tables)
+            losses = self._accepted(losses, format, found.header)
+        file.write(data)
+        return losses
+
+    def _write_table(self, format: Format, container: Container, file: BinaryIO, target: OutputFile) -> Counter[str]:
+        blank = _blank_columns(self._tables.headers)
+        table = FlatTable(self._tables, target.text_key, self._new_ids, blank if container.has_header else ())
+        losses = table.losses + surplus_results(self._tables)
+        if self._new_ids is not None:
+            losses["ids"] = int((self._new_ids != self._tables.frame("cases", ["name"])["name"]).sum())
+        losses |= self._misread(table, format, container, target)
+        losses = self._accepted(losses, format, None, table.blank_columns)
+        container.write(table, file, target)
+        return losses
+
+    def _misread(self, table: FlatTable, format: Format, container: Container, target: OutputFile) -> Counter[str]:
+        """What the first cases would lose if their names or cells made the table look like something else."""
+        batch = next((batch for batch in self._tables.batches() if batch.count()), None)
+        if batch is None or format.name in ("parquet", "xlsx"):
+            return Counter()
+        first = batch.filter(pl.int_range(batch.count(), eager=True) < _TELLING_CASES)
+        start = io.BytesIO()
+        container.write(table.of_first(first), start, replace(target, is_trial=True, raw=False))
+        if is_read_as(format, start.getvalue(), target, table.names(native=()) if container.has_header else None):
+            return Counter()
+        return lost_fields(first.whole_cases(), read_back(start.getvalue(), target, first.count()).whole_cases())
+
+    def _accepted(
+        self, losses: Counter[str], format: Format, written: Header | None, kept_columns: Iterable[str] = ()
+    ) -> Counter[str]:
+        """Adds the settings that were lost, and raises unless all of it may be. Says what else is left behind."""
+        losses += self._settings.lost_in(written)
+        listing = ", ".join(f"{loss} ({count})" for loss, count in losses.items())
+        if losses and not self._allow_loss:
+            advice = "Leave a source out" if self._settings.conflicts else "Choose another format"
+            raise OutputError(
+                f"{self._path}: the {format.name} format cannot hold {listing}. "
+                f"{advice}, or pass --allow-loss to write the rest."
+            )
+        if losses:
+            log.warning("%s: left out %s.", self._path, listing)
+        self._mention_left_behind(written)
+        if blank := [name for name in _blank_columns(self._tables.headers) if name not in kept_columns]:
+            log.warning("%s: left out the columns that have no values: %s.", self._path, ", ".join(blank))
+        return losses
+
+    def _mention_left_behind(self, written: Header | None) -> None:
+        if keys := left_behind(self._tables, written):
+            log.warning("%s: only the cases were written, without these settings: %s.", self._path, ", ".join(keys))
+
+    def _means_the_same(self, data: bytes, target: OutputFile) -> bool:
+        """Whether the records of several sources, under the first one's header, are still the same cases."""
+        try:
+            found = read_back(data, target, self._tables.count())
+        except OutputError:
+            return False
+        if self._settings.lost_in(found.header) or lost_fields(self._tables.whole_cases(), found.whole_cases()):
+            return False
+        self._mention_left_behind(found.header)
+        return True
+
+    @cached_property
+    def _new_ids(self) -> pl.Series | None:
+        """Each case's id, if some must become ``ID#2`` because an earlier case has it."""
+        if len(self._tables.headers) == 1:
+            pairs = self._tables.column_batches("cases", ["name", "case_id"])
+            if not any((batch["name"] != batch["case_id"]).any() for batch in pairs):
+                return None
+        names = self._tables.frame("cases", ["name"])["name"]
+        ids = numbered(names)
+        return ids if (ids != names).any() else None
+
+    def _with_new_ids(self, cases: list[Case]) -> list[Case]:
+        if self._new_ids is None:
+            return cases
+        pairs = zip(cases, self._new_ids, strict=True)
+        return [
+            case if new == case.name else msgspec.structs.replace(case, name=new, case_id=new) for case, new in pairs
+        ]
+
+    def _records(self) -> Iterator[pl.Series]:
+        return (batch["record"] for batch in self._tables.column_batches("cases", ["record"]))
+
+    def _target(self, format: Format) -> OutputFile:
+        return targets.target_for(self._path, format, self._tables, self._settings, self._raw)
+
+
+def _are_alike(headers: Iterable[Header], is_plain: bool) -> bool:
+    """Whether the records of several sources can stand under one header: a row of cells means nothing under another."""
+
+    def shape(header: Header) -> list[Any]:
+        record = _record(header)
+        keys = ("syntax", "columns", "schema", *(("read_as", "keyed", "document") if is_plain else ()))
+        return [header.type, header.scale, *map(record.get, keys)]
+
+    first, *others = headers
+    is_known = not is_plain or "read_as" in _record(first)
+    return is_known and all(shape(header) == shape(first) for header in others)
+
+
+def _blank_columns(headers: Iterable[Header]) -> list[str]:
+    return list(dict.fromkeys(name for header in headers for name in _record(header).get("blank_columns", ())))
+
+
+def _record(header: Header) -> dict[str, Any]:
+    return header.record if isinstance(header.record, dict) else {}
+
+
+def _text_key(cases: list[Case]) -> str | None:
+    first = cases[0].input if cases else None
+    return next(iter(first)) if type(first) is dict and lone_text(first) is not None else None
+
+
+def render_cases(tables: Tables, output: StrPath, **options: Any) -> Any:
+    from types import SimpleNamespace
+
+    file = io.BytesIO()
+    return SimpleNamespace(**vars(write_cases_to(file, tables, output, **options)), data=file.getvalue())
+
+
+def files_of(tables: Tables) -> list[str]:
+    return list(tables.files)

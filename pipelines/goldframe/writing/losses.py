@@ -5,14 +5,54 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
+import polars as pl
 
+from goldframe.errors import OutputError, SourceError
+from goldframe.formats import registry
+from goldframe.formats.assemble import assemble
+from goldframe.formats.base import Format, OutputFile
+from goldframe.formats.document import Document
+from goldframe.formats.rows import Rows
+from goldframe.formats.tabular.layout import Layout, is_header
+from goldframe.formats.tabular.tables import CONTAINERS
 from goldframe.model.case import Case
 from goldframe.model.identity import lone_text
-from goldframe.model.tables import Tables
-from goldframe.sql.database import Database
-from goldframe.sql.files import sql_beside
+from goldframe.model.projection import Projection
+from goldframe.model.tables import CASE_KEY, Tables
 
-_sql = sql_beside(__file__)
+_COMPARED = Projection.of(
+    *("expected", "results", "scores"),
+    *(f"cases.{column}" for column in ("case_id", "ground_truth", "metadata", "tags", "extra")),
+)
+_DETAILS = ("overall", "latency_ms", "cost_usd", "input_tokens", "output_tokens", "error")
+
+
+def read_back(data: bytes, target: OutputFile, count: int) -> Tables:
+    """The file as any later command would see it. Raises unless that is ``count`` readable cases."""
+    document = _document(data, target)
+    rows = Rows(_COMPARED, {"no_redact": True})
+    try:
+        format = registry.choose(document, rows.reading)
+        format.read(document, rows)
+        frames = assemble(target.path, format, rows)
+    except SourceError as error:
+        raise OutputError(f"These cases would not be readable in this format: {error.message}") from None
+    faults = [str(finding) for finding in rows.findings if finding.unreadable]
+    if faults or frames["cases"].height != count:
+        cause = faults[0] if faults else f"{count} cases would become {frames['cases'].height}."
+        raise OutputError(f"These cases would not be readable in this format: {cause} Leave some out with --where.")
+    return Tables.of(frames)
+
+
+def is_read_as(format: Format, data: bytes, target: OutputFile, header: Sequence[str] | None) -> bool:
+    """Whether a plain table is recognised as what it is and, if it has a header, by that header."""
+    document = _document(data, target)
+    try:
+        if registry.recognise(document) != format:
+            return False
+    except SourceError:
+        return False
+    return header is None or header == CONTAINERS[format.name].columns(document, lambda row: is_header(row, Layout()))
 
 
 def lost_fields(meant: Sequence[Case], found: Sequence[Case]) -> Counter[str]:
@@ -20,15 +60,22 @@ def lost_fields(meant: Sequence[Case], found: Sequence[Case]) -> Counter[str]:
     return Counter(loss for before, after in zip(meant, found, strict=True) for loss in _differences(before, after))
 
 
-def lost_results(meant: Tables, found: Tables) -> Counter[str]:
-    """The results that a case's one output does not account for, by what they held."""
-    counts = _result_counts(meant) if meant.results.height else Counter()
-    return counts - _result_counts(found) if +counts else Counter()
+def surplus_results(tables: Tables) -> Counter[str]:
+    """What the results hold beyond one output a case, which is all that a file of cases has room for."""
+    counts: Counter[str] = Counter()
+    for batch in tables.batches():
+        results = batch.frame("results", [*CASE_KEY, *_DETAILS])
+        if results.height:
+            has_details = results.select(pl.any_horizontal(pl.col(_DETAILS).is_not_null()).sum()).item()
+            counts["results of other models or attempts"] += results.height - results.n_unique(CASE_KEY)
+            counts["scores of results"] += batch.frame("scores", ["attempt"]).height
+            counts["details of results (overall score, time, cost or error)"] += has_details
+    return +counts
 
 
-def _result_counts(tables: Tables) -> Counter[str]:
-    with Database(tables.parts) as database:
-        return Counter(database.rows(_sql("result_counts"))[0])
+def _document(data: bytes, target: OutputFile) -> Document:
+    is_named = target.path.lower().endswith(target.suffix)
+    return Document(target.path if is_named else target.path + target.suffix, data)
 
 
 def _differences(before: Case, after: Case) -> Iterator[str]:

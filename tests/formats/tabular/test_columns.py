@@ -43,7 +43,7 @@ def test_an_array_of_evaly_items_is_no_table(item):
     "header", ["Question,answer,scenario", "input,expected,choices", "input,expected_answer,actual_output"]
 )
 def test_one_of_another_tools_names_does_not_hide_the_usual_ones(header):
-    assert cases_of(saved("a.csv", f"{header}\nq,a,x\n"), "input", "ground_truth") == [("q", "a")]
+    assert cases_of(saved("a.csv", f"{header}\nq,a,x\n"), "text", "ground_truth") == [("q", "a")]
 
 
 @pytest.mark.parametrize("content", ['{"data": [{"body": "a"}]}', '{"k": {"body": "a"}}'])
@@ -94,12 +94,12 @@ def test_a_doubt_lists_the_columns_and_the_flag(header, mapping, message):
     source = saved("a.csv", f"{header}\n{header.upper()}\n")
     with pytest.raises(SourceError) as raised:
         goldframe.load(source, map=mapping)
-    assert message in str(raised.value)
+    assert message in raised.value.message
 
 
 @pytest.mark.parametrize("mapping", [["prompt"], ["answer=b"], ["input=a", "input=b"], ["id.x=a"]])
 def test_a_malformed_map_is_refused(mapping):
-    with pytest.raises(UsageError, match="--map"):
+    with pytest.raises(UsageError, match="map"):
         goldframe.load(saved("a.csv", "a,b\n1,2\n"), map=mapping)
 
 

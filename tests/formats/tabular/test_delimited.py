@@ -81,7 +81,7 @@ def test_text_that_looks_typed_stays_text():
 def test_a_fault_is_named_with_its_line(content, message):
     with pytest.raises(SourceError) as raised:
         goldframe.load(saved("a.csv", content))
-    assert message in str(raised.value)
+    assert message in raised.value.message
 
 
 def test_a_header_may_be_longer_than_the_sample_that_finds_it():

@@ -71,13 +71,13 @@ def test_an_empty_input_is_named_and_the_rest_still_checked(cli):
         ("a.json", '[{"question": "a"}, 3]', "item 2: expected object"),
         ("a.json", '{"x": {"question": "a"}, "x": {"question": "b"}}', "the id 'x' is already used"),
         ("a.txt", "\n\n", "empty"),
-        ("a.jsonl.gz", b"\x1f\x8b\x08\x00", "Unpack it"),
+        ("a.jsonl.gz", b"\x1f\x8b\x08\x00", "cut short"),
     ],
 )
 def test_a_fault_is_named(name, content, message):
     with pytest.raises(SourceError) as raised:
         goldframe.load(saved(name, content))
-    assert message in str(raised.value)
+    assert message in raised.value.message
 
 
 def test_text_has_one_prompt_a_line():

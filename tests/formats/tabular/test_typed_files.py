@@ -71,7 +71,7 @@ def test_a_workbook_keeps_its_cells_types():
 
 def test_two_sheets_of_cases_need_a_choice():
     source = workbook(Train=[["prompt"], ["a"]], Test=[["prompt"], ["b"]])
-    with pytest.raises(SourceError, match="--map 'sheet=Train' or --map 'sheet=Test'"):
+    with pytest.raises(SourceError, match=r"sheet=Train.* or .*sheet=Test"):
         goldframe.load(source)
     assert cases_of(source, "text", map=["sheet=Test"]) == ["b"]
 

@@ -73,10 +73,19 @@ def test_formulas_are_escaped_counted_and_read_back(cli):
     assert Path("raw.csv").read_text() == "prompt\n=1+1\n"
 
 
-def test_the_users_own_csv_keeps_its_bytes():
+def test_the_users_own_csv_keeps_its_bytes_but_for_formulas():
     content = '\ufeffQuestion;Answer;\r\n=1+1;\'=2;\r\n"a;b";007;x\r\n'
-    goldframe.convert(saved("a.csv", content), "b.csv")
-    assert Path("b.csv").read_bytes() == content.encode()
+    goldframe.convert(saved("a.csv", content), "raw.csv", raw=True)
+    assert Path("raw.csv").read_bytes() == content.encode()
+    goldframe.convert("a.csv", "b.csv")
+    assert Path("b.csv").read_bytes() == content.replace("=1+1", "'=1+1").encode()
+    assert cases_of("b.csv", "text", "ground_truth") == cases_of("a.csv", "text", "ground_truth")
+
+
+def test_a_header_cell_is_escaped_like_any_other():
+    goldframe.convert(saved("a.csv", "prompt;=cmd();n\na;x;-4,5\n"), "b.csv")
+    assert Path("b.csv").read_text() == "prompt;'=cmd();n\na;x;-4,5\n"
+    assert cases_of("b.csv", "metadata") == [{"=cmd()": "x", "n": "-4,5"}]
 
 
 def test_a_filtered_config_keeps_its_header():

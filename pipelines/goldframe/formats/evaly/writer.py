@@ -7,7 +7,7 @@ import msgspec
 import polars as pl
 
 from goldframe.errors import OutputError
-from goldframe.formats.base import Target, Writer
+from goldframe.formats.base import OutputFile, Writer
 from goldframe.formats.evaly.dataset_text import item_of
 from goldframe.formats.evaly.kinds import KINDS, Kind, container_of
 from goldframe.formats.syntax import dump, spliced
@@ -15,18 +15,18 @@ from goldframe.model.case import Case
 from goldframe.model.identity import lone_text
 
 
-def put_back(header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
+def put_back(header: Any, cases: pl.DataFrame, target: OutputFile) -> bytes | None:
     if target.suffix not in DATASET.suffixes:
         return None
     items = spliced(cases["record"])
     return dump({**header, container_of(header): items} if isinstance(header, dict) else items, target)
 
 
-def _write(cases: Sequence[Case], target: Target) -> bytes:
+def _write(cases: Sequence[Case], target: OutputFile) -> bytes:
     return _dataset(cases, _kind(cases, target), "items", target)
 
 
-def _write_for_bench(cases: Sequence[Case], target: Target) -> bytes:
+def _write_for_bench(cases: Sequence[Case], target: OutputFile) -> bytes:
     kind = _kind(cases, target)
     if not kind.is_image and target.type in KINDS:
         raise OutputError(f"`evaly bench` runs image datasets, and this one is {kind.name}. Use --to evaly.")
@@ -35,17 +35,18 @@ def _write_for_bench(cases: Sequence[Case], target: Target) -> bytes:
     return _dataset(cases, KINDS["text2img"], "prompts", target)
 
 
-def _dataset(cases: Sequence[Case], kind: Kind, container: str, target: Target) -> bytes:
+def _dataset(cases: Sequence[Case], kind: Kind, container: str, target: OutputFile) -> bytes:
     header: dict[str, Any] = {"name": target.name, "description": target.description or "", "type": kind.name}
     low, high = kind.scale
     scores = (score for case in cases if case.expected for score in case.expected.values())
     if target.scale not in (None, kind.scale) or any(not low <= score <= high for score in scores):
         header["scale"] = target.scale
+    header |= target.settings
     header[container] = [item_of(_with_own_fields(case, kind), kind) for case in cases]
     return dump(header | ({"pipeline": kind.name} if kind.is_image else {}), target)
 
 
-def _kind(cases: Sequence[Case], target: Target) -> Kind:
+def _kind(cases: Sequence[Case], target: OutputFile) -> Kind:
     if target.type in KINDS:
         return KINDS[target.type]
     if cases and all(type(case.input) is dict and "image_url" in case.input for case in cases):
@@ -60,7 +61,7 @@ def _kind(cases: Sequence[Case], target: Target) -> Kind:
 
 def _with_own_fields(case: Case, kind: Kind) -> Case:
     """Moves the fields that evaly reads out of the metadata, and those it would misread into it."""
-    own = {*kind.required, *kind.optional} - kind.mapped
+    own = {*kind.required, *kind.optional, "expected_out_of_date"} - kind.mapped
     taken = {*kind.mapped, "id"} if case.name is None else kind.mapped
     metadata, extra = case.metadata or {}, case.extra or {}
     lifted, lowered = (own & metadata.keys()) - extra.keys(), taken & extra.keys()

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import UNSET
 
 from goldframe.formats import syntax
-from goldframe.formats.base import Target, Writer
+from goldframe.formats.base import OutputFile, Writer
 from goldframe.formats.peers.dialect import Dialect, given
 from goldframe.formats.records import Row
 from goldframe.formats.tabular import cells, delimited, documents
@@ -38,7 +38,7 @@ def _prepare(golden: Row, header: Row) -> Row:
     return {key: value for key, value in golden.items() if value is not None}
 
 
-def _write(cases: Sequence[Case], target: Target) -> bytes:
+def _write(cases: Sequence[Case], target: OutputFile) -> bytes:
     return syntax.dump(list(map(_golden, cases)), target)
 
 

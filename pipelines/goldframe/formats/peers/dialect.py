@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from goldframe.formats.base import Format, Target, Writer
+from goldframe.formats.base import Format, OutputFile, Writer
 from goldframe.formats.document import Document
-from goldframe.formats.records import Batch, Row
+from goldframe.formats.records import DecodedRows, Row
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import documents, flat, tables
 from goldframe.formats.tabular.container import Container
@@ -57,7 +57,7 @@ class Dialect:
         vocabulary = {field: [(normal(key),)] for field, key in self.fields.items()}
         add_rows(batches, rows, Layout(), vocabulary, self.extras)
 
-    def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
+    def put_back(self, header: Any, cases: pl.DataFrame, target: OutputFile) -> bytes | None:
         written = (container.put_back(header, cases, target) for container in self.containers)
         return next((data for data in written if data is not None), None)
 
@@ -82,7 +82,7 @@ class Dialect:
     def _is_header(self, names: Sequence[str]) -> bool:
         return self.marks(set(self._spellings(names).values()))
 
-    def _expanded(self, batch: Batch, rows: Rows) -> Batch:
+    def _expanded(self, batch: DecodedRows, rows: Rows) -> DecodedRows:
         if not self.expand or batch.columns:
             return batch
         numbers: list[int] = []
@@ -95,7 +95,7 @@ class Dialect:
             numbers += [batch.numbers[index]] * (len(values) - len(numbers))
         return replace(batch, numbers=numbers, values=values, records=None, encoded=None)
 
-    def _prepared(self, batches: Iterable[Batch], rows: Rows) -> Iterator[Batch]:
+    def _prepared(self, batches: Iterable[DecodedRows], rows: Rows) -> Iterator[DecodedRows]:
         for batch in (self._expanded(batch, rows) for batch in batches):
             spellings = self._spellings(batch.columns or set[str]().union(*batch.values))
             is_respelt = list(spellings) != list(spellings.values())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from goldframe.formats import syntax
-from goldframe.formats.base import Target, Writer
+from goldframe.formats.base import OutputFile, Writer
 from goldframe.formats.peers.dialect import Dialect, given
 from goldframe.formats.records import Row
 from goldframe.formats.tabular import cells, delimited, documents
@@ -25,7 +25,7 @@ def _prepare(sample: Row, header: Row) -> Row:
     return sample
 
 
-def _write(cases: Sequence[Case], target: Target) -> bytes:
+def _write(cases: Sequence[Case], target: OutputFile) -> bytes:
     return syntax.dump(list(map(_sample, cases)), target)
 
 

@@ -1,15 +1,19 @@
 """Finds the header among a sheet's rows of text, and names the cells below it."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from goldframe.errors import SourceError
+from goldframe.formats.tabular import formulas
 from goldframe.formats.tabular.container import IsHeader
 
 log = logging.getLogger(__name__)
 
 HEADER_WITHIN = 40
+
+_DATA = re.compile(r"[+-]?\d+([.,]\d+)?|.*[?!？。]|.* .*\.", re.DOTALL)
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -52,12 +56,27 @@ def first_filled(top: Sequence[Sequence[str]]) -> int | None:
 
 
 def names_of(header: Sequence[str]) -> list[str]:
-    return [cell.replace("\ufeff", "").strip() or f"column {number}" for number, cell in enumerate(header, 1)]
+    """The names of the columns. One with an empty header cell is named by its number."""
+    names = (formulas.unescaped_text(cell.replace("\ufeff", "").strip()) for cell in header)
+    return [name or f"column {number}" for number, name in enumerate(names, 1)]
+
+
+def numbered_names(width: int) -> list[str]:
+    """The names of the columns under ``--no-header``."""
+    return [f"column{number}" for number in range(1, width + 1)]
+
+
+def reads_as_data(header: Sequence[str]) -> bool:
+    """Whether the cells of a first row look more like a case than like names: a sentence, or a number."""
+    return any(len(cell.split()) > 4 or _DATA.fullmatch(cell.strip()) for cell in header)
 
 
 def check_header(header: Sequence[str], above: Sequence[Sequence[str]], place: str) -> None:
     for name, count in Counter(names_of(header)).items():
         if count > 1:
-            raise SourceError(f"{place}: the header names '{name}' {count} times. Give each column its own name.")
+            advice = "If this row is a case, pass --no-header." if reads_as_data(header) else ""
+            raise SourceError(
+                f"{place}: the header names '{name}' {count} times. {advice or 'Give each column its own name.'}"
+            )
     if any(map(filled, above)):
         log.info("%s is the header; the text above it was passed over.", place)

@@ -3,14 +3,17 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from goldframe.errors import SourceError, UsageError, nearest, suggest
+from goldframe.errors import SourceError, UsageError, suggest
 
 # The column that holds the keys of an object of rows.
 KEY = "_key"
 JSON_MARK = ":json"
+# The writers' name for inputs that must be read as they stand, although they look like chats.
+LITERAL_INPUT = "input" + JSON_MARK
 
 # For each field, groups of names in order of preference. Two names of one group in a table are ambiguous.
 Vocabulary = Mapping[str, Sequence[Sequence[str]]]
@@ -29,33 +32,78 @@ USUAL: Vocabulary = {
     "metadata": [("metadata",)],
     "expected": [("expected_scores",)],
 }
+CHAT_NAMES = ("messages", "conversations", "conversation", "chat", "dialog", "dialogue", "turns")
+# Names that count only where no usual one does, each in order of preference.
+OTHER_INPUTS = ("problem", *CHAT_NAMES[1:])
+OTHER_REFERENCES = (
+    *("ground_truths", "references", "answers", "targets", "gold_answer", "gold_answers", "golden_answer"),
+    *("golden_answers", "correct_answer", "final_answer", "best_answer", "answer_key", "answerkey", "correct_option"),
+    *("gold_label", "gold", "label", "labels", "canonical_solution", "solution"),
+)
+# Names that count only in a table of results.
+RESULT_NAMES = {
+    "model": ("model", "model_name", "model_id"),
+    "attempt": ("attempt",),
+    "cost_usd": ("cost_usd",),
+    "latency_ms": ("latency_ms",),
+    "output": ("response", "completion", "prediction", "model_output", "model_answer"),
+}
 
+# What belongs to a question: a passage, its options or an image. What a system retrieved does not.
+_COMPANION = re.compile(
+    r"passages?|context|article|paragraphs?|story|document|options|choices|endings|(option|choice|op)_?[a-j0-9]"
+    r"|(image|img)(s|_?\d|_(url|path|file|id)s?)?"
+)
+_LETTERS = "abcdefghij"
 _FIELD_OF = {name: field for field, groups in USUAL.items() for group in groups for name in group}
-_FIELDS = (*USUAL, "model", "sheet")
-_GROUPS = ("input", "expected", "metadata", "score")
-_GROUPED = re.compile(r"(input|expected|metadata)\.(.+)", re.IGNORECASE | re.DOTALL)
-_FORMS = "input, input.KEY, ground_truth, id, output, tags, metadata, expected.DIM, model, score.DIM or sheet"
+_FIELDS = (*USUAL, *RESULT_NAMES, "sheet")
+_GROUPS = ("input", "expected", "metadata", "score", "human")
+_GROUPED = re.compile(rf"({'|'.join(_GROUPS)})\.(.+)", re.IGNORECASE | re.DOTALL)
+_FORMS = (
+    "input, input.KEY, ground_truth, id, output, tags, metadata, expected.DIM, model, attempt, score.DIM, human.DIM, "
+    "cost_usd, latency_ms or sheet"
+)
 
 
 @dataclass
 class Layout:
-    """``fields`` maps a field to its column, and ``groups["expected"]`` each dimension to its column, and so on."""
+    """The meaning of a table's columns.
+
+    Attributes:
+        fields: The column of each field, such as ``ground_truth``. An empty name turns the field off.
+        groups: For ``input``, ``expected``, ``metadata``, ``score`` and ``human``, the column of each key or dimension.
+        companions: The columns that join ``fields["input"]`` in an object, by their keys there.
+        reads_chats: Whether an input that is a chat gives up its last assistant turn.
+        passed_over: Columns that are metadata although their names say otherwise.
+        first_attempt: The number by which the ``attempt`` column knows a first attempt.
+    """
 
     fields: dict[str, str] = field(default_factory=dict)
     groups: dict[str, dict[str, str]] = field(default_factory=lambda: {group: {} for group in _GROUPS})
+    companions: dict[str, str] = field(default_factory=dict)
+    reads_chats: bool = False
+    passed_over: set[str] = field(default_factory=set)
+    first_attempt: int = 1
 
     @property
     def columns(self) -> list[str]:
+        """Every column that has a meaning."""
         own = (column for name, column in self.fields.items() if column and name != "sheet")
-        return [*own, *(column for group in self.groups.values() for column in group.values())]
+        return [*own, *(column for group in (self.companions, *self.groups.values()) for column in group.values())]
+
+    @property
+    def input_columns(self) -> list[str]:
+        main = [self.fields["input"]] if self.fields.get("input") else []
+        return list(self.groups["input"].values()) or [*main, *self.companions.values()]
 
     @property
     def holds_results(self) -> bool:
-        return "model" in self.fields or bool(self.groups["score"])
+        has_details = any(self.fields.get(name) for name in ("attempt", "cost_usd", "latency_ms"))
+        return "model" in self.fields or has_details or bool(self.groups["score"] or self.groups["human"])
 
     @property
     def has_input(self) -> bool:
-        return bool(self.fields.get("input") or self.groups["input"])
+        return bool(self.input_columns)
 
 
 @lru_cache(4096)
@@ -70,12 +118,13 @@ def usual_field(name: str) -> str | None:
 
 
 def parse_map(entries: Iterable[str]) -> Layout:
+    """The layout that the entries of ``--map`` give."""
     layout = Layout()
     for entry in [entries] if isinstance(entries, str) else entries:
         name, equals, column = entry.partition("=")
         group, dot, key = name.strip().partition(".")
         group = group.lower()
-        if equals and column and group in _GROUPS and (key or (group == "score" and not dot)):
+        if equals and column and group in _GROUPS and (key or (group in ("score", "human") and not dot)):
             layout.groups[group][key or column] = column
         elif equals and group in _FIELDS and not dot:
             if layout.fields.setdefault(group, column) != column:
@@ -86,17 +135,24 @@ def parse_map(entries: Iterable[str]) -> Layout:
 
 
 def is_header(names: Sequence[str], mapped: Layout) -> bool:
+    """Whether some of these names is an input's, or is one that ``--map`` gives."""
     found = set(map(normal, names))
     if not found.isdisjoint(map(normal, mapped.columns)):
         return True
-    return any(usual_field(name) == "input" or name.startswith("input.") for name in found)
+    return any(usual_field(name) == "input" or name in OTHER_INPUTS or name.startswith("input.") for name in found)
 
 
 def is_reserved(name: str) -> bool:
-    """Whether a column of this name would be read as anything but metadata under the same name."""
-    # Beside `input`, a column of `choices` is Inspect's, and part of the input.
-    has_meaning = usual_field(name) or normal(name) == "choices" or _GROUPED.match(name)
-    return bool(has_meaning) or not is_plain(name) or name.startswith("_")
+    """Whether a column of this name might be read as anything but metadata under the same name."""
+    return (
+        not is_plain(name) or name.startswith("_") or bool(usual_field(name) or _GROUPED.match(name)) or may_count(name)
+    )
+
+
+def may_count(name: str) -> bool:
+    """Whether a column of this name has a meaning beside some columns, and is metadata beside others."""
+    name = normal(name)
+    return name in (*OTHER_REFERENCES, *_LETTERS) or bool(_COMPANION.fullmatch(name))
 
 
 def is_plain(name: str) -> bool:
@@ -105,26 +161,52 @@ def is_plain(name: str) -> bool:
 
 
 def resolve(columns: Sequence[str], mapped: Layout, vocabulary: Vocabulary, file: str) -> Layout:
-    """Mapped columns that are not among ``columns`` stay as typed, since later rows of JSON may have them."""
-    layout = Layout(
-        {name: _spelt(column, columns) for name, column in mapped.fields.items()},
-        {
-            group: {key: _spelt(column, columns) for key, column in keys.items()}
-            for group, keys in mapped.groups.items()
-        },
-    )
-    free = [column for column in columns if column not in layout.columns]
-    for column in free if vocabulary is USUAL else ():
+    """Gives a meaning to the columns that ``mapped`` leaves free.
+
+    Mapped columns that are not among ``columns`` stay as typed, since later rows of JSON may have them.
+    """
+    layout = spelt(mapped, columns)
+    free = [column for column in columns if column not in layout.columns and column not in layout.passed_over]
+    is_users = vocabulary is USUAL
+    for column in free if is_users else ():
         if (found := _GROUPED.fullmatch(column)) and not (found[1].lower() == "input" and mapped.has_input):
             layout.groups[found[1].lower()].setdefault(found[2], column)
     for name, groups in vocabulary.items():
         if name not in layout.fields and not (name == "input" and layout.has_input):
             _find(name, groups, free, layout, file)
-    # An edit instruction is another case on another image.
-    images = [column for column in free if normal(column) == "image_url"]
-    if images and not mapped.has_input and normal(layout.fields.get("input", "")) == "instruction":
-        layout.groups["input"] = {"image_url": images[0], "instruction": layout.fields.pop("input")}
+    if not is_users:
+        return layout
+    others = {"ground_truth": OTHER_REFERENCES, **({} if layout.has_input else {"input": OTHER_INPUTS})}
+    for name, names in (others | (RESULT_NAMES if layout.holds_results else {})).items():
+        if name not in layout.fields and (column := first_named(names, free)):
+            layout.fields[name] = column
+    if layout.fields.get("input") and not mapped.has_input:
+        _join_companions(layout, [column for column in free if column not in layout.columns])
     return layout
+
+
+def spelt(mapped: Layout, columns: Sequence[str]) -> Layout:
+    """A copy of a layout whose columns are spelt as the table spells them."""
+    layout = deepcopy(mapped)
+    for names in (layout.fields, *layout.groups.values()):
+        names |= {name: _spelt(column, columns) for name, column in names.items()}
+    return layout
+
+
+def first_named(names: Iterable[str], columns: Sequence[str]) -> str | None:
+    return next((column for name in names for column in columns if normal(column) == name), None)
+
+
+def companions_among(columns: Sequence[str], main: str = "") -> dict[str, str]:
+    """The columns that belong to the question in the column ``main``, by their keys in the input."""
+    names = list(map(normal, columns))
+    count = next((number for number, letter in enumerate(_LETTERS) if letter not in names), len(_LETTERS))
+    letters = list(_LETTERS[:count]) if count > 1 else []
+    return {
+        name.upper() if name in letters else name: column
+        for name, column in zip(names, columns, strict=True)
+        if name in letters or _COMPANION.fullmatch(name) or (name == "text" and normal(main) == "question")
+    }
 
 
 def refuse_missing(mapped: Layout, columns: Sequence[str], file: str) -> None:
@@ -135,25 +217,37 @@ def refuse_missing(mapped: Layout, columns: Sequence[str], file: str) -> None:
             )
 
 
-def no_input(columns: Sequence[str], file: str) -> SourceError:
-    likely = next(filter(None, (nearest(name, columns) for name in USUAL["input"][0])), columns[0])
-    return SourceError(
-        f"{file}: cannot tell which column is the input. The columns are: {_listed(columns)}. "
-        f"Name it, as in --map {shlex.quote(f'input={likely}')}"
-    )
+def map_flag(name: str, column: str) -> str:
+    """A ``--map`` option as it is typed in a shell."""
+    return f"--map {shlex.quote(f'{name}={column}')}"
+
+
+def listed(columns: Sequence[str]) -> str:
+    return ", ".join(column[:60] for column in columns[:40]) + (", ..." if len(columns) > 40 else "")
+
+
+def _join_companions(layout: Layout, free: Sequence[str]) -> None:
+    main = layout.fields["input"]
+    companions = companions_among(free, main)
+    if normal(main) == "instruction" and "image_url" in companions:
+        # An image edit is always an object of these keys, in this order, as in an evaly dataset.
+        first = {"image_url": companions["image_url"], "instruction": layout.fields.pop("input")}
+        layout.groups["input"] = first | companions
+    else:
+        layout.companions, layout.reads_chats = companions, True
 
 
 def _find(name: str, groups: Sequence[Sequence[str]], columns: Sequence[str], layout: Layout, file: str) -> None:
     for group in groups:
         found = [column for column in columns if normal(column) in group]
         if len(found) > 1:
-            choices = " or ".join(f"--map {shlex.quote(f'{name}={column}')}" for column in found)
+            choices = " or ".join(map_flag(name, column) for column in found)
             if name == "input":
-                parts = " ".join(f"--map {shlex.quote(f'input.{normal(column)}={column}')}" for column in found)
-                choices += f", or keep them all with {parts}"
+                parts = [*found, *companions_among(columns).values()]
+                choices += f", or keep them all with {' '.join(map_flag(f'input.{normal(c)}', c) for c in parts)}"
             raise SourceError(
                 f"{file}: more than one column could be the {name.replace('_', ' ')}. "
-                f"The columns are: {_listed(columns)}. Choose with {choices}"
+                f"The columns are: {listed(columns)}. Choose with {choices}"
             )
         if found:
             layout.fields[name] = found[0]
@@ -162,7 +256,3 @@ def _find(name: str, groups: Sequence[Sequence[str]], columns: Sequence[str], la
 
 def _spelt(column: str, columns: Sequence[str]) -> str:
     return column if column in columns else next((own for own in columns if normal(own) == normal(column)), column)
-
-
-def _listed(columns: Sequence[str]) -> str:
-    return ", ".join(column[:60] for column in columns[:40]) + (", ..." if len(columns) > 40 else "")

@@ -1,159 +1,151 @@
-"""Parquet. A row's record spells each value so that the column's own type can be restored."""
+"""Parquet, and Arrow's own files. A row's record spells each value so that the column's type can be restored."""
 
 import base64
-import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from goldframe.errors import SourceError
 from goldframe.formats import syntax
-from goldframe.formats.base import Target
+from goldframe.formats.base import OutputFile
 from goldframe.formats.document import Document
-from goldframe.formats.records import BATCH_ROWS, DecodedRows
-from goldframe.formats.rows import Rows
-from goldframe.formats.tabular import flat, grid
-from goldframe.formats.tabular.container import IsHeader
-from goldframe.formats.values import only
+from goldframe.formats.tabular import grid
+from goldframe.formats.tabular.batch import BATCH_BYTES, RowBatch, Scan, ahead
+from goldframe.formats.tabular.container import Container, IsHeader, Records
+from goldframe.formats.tabular.flat import DTYPES, FlatTable
 from goldframe.io import jsontext
-from goldframe.model.case import Case
+
+_MOST_ROWS = 1 << 16
+# Only a file this small can pass the limit on expansion soon enough to be worth measuring before it is read.
+_MEASURED_BYTES = 1 << 22
+_ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 
 
-class Parquet:
-    suffixes: tuple[str, ...] = (".parquet",)
+class Parquet(Container):
+    suffixes = (".parquet",)
 
     def columns(self, document: Document, is_header: IsHeader) -> list[str]:
-        if document.data[:4] != b"PAR1":
-            return []
-        with _opened(document) as file:
-            return list(file.schema_arrow.names)
+        return list(self._schema(document).names) if document.data[:4] == b"PAR1" else []
 
-    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[DecodedRows]:
-        with _opened(document) as file:
-            schema, first = file.schema_arrow, 1
-            names = schema.names
-            grid.check_header(names, (), document.name)
-            rows.header["record"] = {"syntax": "parquet", "schema": base64.b64encode(schema.serialize()).decode()}
-            for batch in file.iter_batches(BATCH_ROWS):
-                cells = [_cast(column, _as_read).to_pylist(maps_as_pydicts="lossy") for column in batch.columns]
-                values = [
-                    {name: cell for name, cell in zip(names, row, strict=True) if cell is not None}
-                    for row in zip(*cells, strict=True)
-                ]
-                records = _records(batch.columns, cells) if rows.projection.wants("cases", "record") else None
-                yield DecodedRows(document.name, "row", range(first, first + len(values)), values, records, names)
-                first += len(values)
+    def scan(self, document: Document, is_header: IsHeader) -> Scan:
+        schema = self._schema(document)
+        grid.check_header(schema.names, (), document.name)
+        record = {"syntax": "parquet", "schema": base64.b64encode(schema.serialize()).decode()}
+        return Scan({"record": record}, ahead(self._row_batches(document, schema)))
 
-    def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
-        if header.get("syntax") != "parquet" or target.suffix not in self.suffixes:
-            return None
+    def write(self, table: FlatTable, file: BinaryIO, target: OutputFile) -> None:
+        schema = dict(zip(table.names(DTYPES), table.dtypes(DTYPES), strict=True))
+
+        def frames(*_: object) -> Iterator[pl.DataFrame]:
+            return (pl.DataFrame(dict(zip(schema, cells, strict=True))) for cells in table.cells(DTYPES))
+
+        register_io_source(frames, schema=schema).sink_parquet(file)
+
+    def can_restore(self, header: Any, target: OutputFile) -> bool:
+        return header.get("syntax") == "parquet" and target.suffix in self.suffixes
+
+    def restore(self, header: Any, records: Records, file: BinaryIO, target: OutputFile) -> None:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
+        from goldframe.formats.tabular.arrow_columns import restored
+
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(header["schema"])))
-        records = syntax.decoded(cases["record"])
-        arrays = [_restored([record[n] for record in records], field.type) for n, field in enumerate(schema)]
-        buffer = io.BytesIO()
-        pq.write_table(pa.Table.from_arrays(arrays, schema=schema), buffer, compression="zstd")
-        return buffer.getvalue()
+        with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+            for rows in filter(None, map(syntax.decoded, records())):
+                arrays = [restored([row[number] for row in rows], field.type) for number, field in enumerate(schema)]
+                writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
 
-    def write(self, cases: Sequence[Case], target: Target) -> bytes:
-        columns = flat.cells(cases, target, _is_native)
-        buffer = io.BytesIO()
-        pl.DataFrame(columns).cast({pl.Null: pl.String}).write_parquet(buffer)
-        return buffer.getvalue()
+    def _schema(self, document: Document) -> Any:
+        with _explained(document):
+            return _open_parquet(document).schema_arrow
+
+    def _row_batches(self, document: Document, schema: Any) -> Iterator[RowBatch]:
+        from goldframe.formats.tabular.arrow_columns import row_batches
+
+        with _explained(document):
+            if len(document.data) < _MEASURED_BYTES:
+                for _ in row_batches(self._arrow_batches(document), schema, document):
+                    pass
+            yield from row_batches(self._arrow_batches(document), schema, document)
+
+    def _arrow_batches(self, document: Document) -> Iterator[Any]:
+        """Repeated values stay in their dictionaries, so that a batch can be measured before it expands."""
+        from goldframe.formats.tabular.arrow_columns import refuse_expansion
+
+        metadata = _open_parquet(document).metadata
+        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        chunks = [[group.column(number) for number in range(group.num_columns)] for group in groups]
+        refuse_expansion(sum(c.total_uncompressed_size + c.num_values for own in chunks for c in own), document)
+        repeated = {chunk.path_in_schema for own in chunks for chunk in own if chunk.has_dictionary_page}
+        file = _open_parquet(document, read_dictionary=sorted(repeated))
+        for number, (group, own) in enumerate(zip(groups, chunks, strict=True)):
+            size = sum(chunk.total_uncompressed_size + chunk.num_values for chunk in own)
+            # This encoding repeats the start of each value for free, so the size that the file states tells nothing.
+            most = 256 if any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in own) else _MOST_ROWS
+            yield from file.iter_batches(min(most, group.num_rows * BATCH_BYTES // (size + 1) + 1), [number])
 
 
-@contextmanager
-def _opened(document: Document) -> Iterator[Any]:
+class Arrow(Parquet):
+    """Arrow's file and stream formats, in which Hugging Face's ``save_to_disk`` keeps its rows. They are only read."""
+
+    suffixes = (".arrow",)
+
+    def columns(self, document: Document, is_header: IsHeader) -> list[str]:
+        return list(self._schema(document).names) if document.data[:6] == _ARROW_FILE else []
+
+    def _schema(self, document: Document) -> Any:
+        with _explained(document):
+            return open_arrow(document).schema
+
+    def _arrow_batches(self, document: Document) -> Iterator[Any]:
+        import pyarrow as pa
+
+        # Hugging Face writes a thousand rows at a time, which is too few to be quick.
+        waiting, size = [], 0
+        for batch in open_arrow(document):
+            waiting.append(batch)
+            if (size := size + batch.nbytes) >= BATCH_BYTES:
+                yield pa.concat_batches(waiting)
+                waiting, size = [], 0
+        if waiting:
+            yield pa.concat_batches(waiting)
+
+
+def open_arrow(document: Document) -> Any:
+    """A reader of the batches of an Arrow file or stream."""
+    import pyarrow as pa
+
+    buffer = pa.py_buffer(document.data)
+    if document.data[:6] != _ARROW_FILE:
+        if document.data[:4] != _ARROW_STREAM:
+            jsontext.refuse_non_data(document.data, document.name)
+        return pa.ipc.open_stream(buffer)
+    file = pa.ipc.open_file(buffer)
+    return pa.RecordBatchReader.from_batches(file.schema, map(file.get_batch, range(file.num_record_batches)))
+
+
+def _open_parquet(document: Document, read_dictionary: list[str] | None = None) -> Any:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     if document.data[:4] != b"PAR1":
         jsontext.refuse_non_data(document.data, document.name)
+    return pq.ParquetFile(pa.BufferReader(document.data), pre_buffer=False, read_dictionary=read_dictionary)
+
+
+@contextmanager
+def _explained(document: Document) -> Iterator[None]:
+    import pyarrow as pa
+
     try:
-        yield pq.ParquetFile(pa.BufferReader(document.data), pre_buffer=False)
+        yield
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise SourceError(f"{document.name}: the Parquet file cannot be read; it may be cut short. {error}") from None
-
-
-def _is_native(name: str, values: list[Any]) -> bool:
-    if only(values, int):
-        return all(-(2**63) <= value < 2**63 for value in values)
-    if only(values, list):
-        return any(values) and all(only(value, str) for value in values)
-    return any(only(values, kind) for kind in (str, float, bool))
-
-
-def _as_read(kind: Any) -> Any:
-    """Times and decimals become text, since JSON has neither."""
-    import pyarrow as pa
-
-    if pa.types.is_duration(kind):
-        return pa.int64()
-    return pa.string() if pa.types.is_temporal(kind) or pa.types.is_decimal(kind) else kind
-
-
-def _as_kept(kind: Any) -> Any:
-    """Floats too, since JSON has no NaN. A time of day is its number, since Arrow cannot parse its text."""
-    import pyarrow as pa
-
-    if pa.types.is_time(kind):
-        return pa.int32() if pa.types.is_time32(kind) else pa.int64()
-    return pa.string() if pa.types.is_floating(kind) else _as_read(kind)
-
-
-def _plain(kind: Any, leaf: Callable[[Any], Any]) -> Any:
-    import pyarrow as pa
-
-    if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(_plain(field.type, leaf)) for field in kind])
-    if pa.types.is_map(kind):
-        return pa.map_(_plain(kind.key_type, leaf), _plain(kind.item_type, leaf))
-    if pa.types.is_dictionary(kind):
-        return _plain(kind.value_type, leaf)
-    if isinstance(kind, pa.BaseExtensionType):
-        return _plain(kind.storage_type, leaf)
-    return pa.large_list(_plain(kind.value_type, leaf)) if hasattr(kind, "value_type") else leaf(kind)
-
-
-def _cast(column: Any, leaf: Callable[[Any], Any]) -> Any:
-    return column.cast(_plain(column.type, leaf))
-
-
-def _records(columns: Sequence[Any], cells: list[list[Any]]) -> list[Any]:
-    """Most columns are kept as they were read."""
-    kept = []
-    for column, read in zip(columns, cells, strict=True):
-        is_same = _plain(column.type, _as_read) == _plain(column.type, _as_kept) and "map<" not in str(column.type)
-        kept.append(read if is_same else _cast(column, _as_kept).to_pylist())
-    return list(zip(*kept, strict=True))
-
-
-def _restored(values: list[Any], kind: Any) -> Any:
-    import pyarrow as pa
-
-    plain = _plain(kind, _as_kept)
-    if "binary" in str(plain) or "map<" in str(plain):
-        values = [_revived(value, plain) for value in values]
-    return pa.array(values, plain).cast(kind)
-
-
-def _revived(value: Any, kind: Any) -> Any:
-    """Undoes what JSON made of bytes and of a map's pairs."""
-    import pyarrow as pa
-
-    if value is None:
-        return None
-    if pa.types.is_struct(kind):
-        return {field.name: _revived(value[field.name], field.type) for field in kind}
-    if pa.types.is_map(kind):
-        return [(_revived(key, kind.key_type), _revived(item, kind.item_type)) for key, item in value]
-    if pa.types.is_large_list(kind):
-        return [_revived(item, kind.value_type) for item in value]
-    return base64.b64decode(value) if "binary" in str(kind) else value
+        raise SourceError(f"{document.name}: the file cannot be read; it may be cut short. {error}") from None
 
 
 PARQUET = Parquet()
+ARROW = Arrow()

@@ -1,28 +1,60 @@
 """The formats whose columns are the user's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from goldframe.errors import nearest
-from goldframe.formats.base import Format, Target, Writer
+from goldframe.errors import SourceError, nearest
+from goldframe.formats.base import Format, Writer
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.kinds import KINDS, container_of, kind_of_item
+from goldframe.formats.records import Row
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import delimited, documents, layout, parquet, workbook
 from goldframe.formats.tabular.container import Container, IsHeader
-from goldframe.formats.tabular.reading import add_rows
-from goldframe.model.case import Case
+from goldframe.formats.tabular.table import Table
+from goldframe.formats.values import only
 
-_CONTAINERS = (
-    parquet.PARQUET,
-    workbook.XLSX,
-    delimited.TSV,
-    delimited.CSV,
-    documents.JSONL,
-    documents.JSON,
-    documents.YAML,
-)
+# By the names of their formats.
+CONTAINERS: dict[str, Container] = {
+    "parquet": parquet.PARQUET,
+    "arrow": parquet.ARROW,
+    "xlsx": workbook.XLSX,
+    "tsv": delimited.TSV,
+    "csv": delimited.CSV,
+    "jsonl": documents.JSONL,
+    "json": documents.JSON,
+    "yaml": documents.YAML,
+}
+_CONTAINERS = tuple(CONTAINERS.values())
+
+
+def fitted(format: Format, document: Document) -> Format:
+    """A table's format as it applies to one document, whose columns may make it a table of results."""
+    table = _table_of(format.name, document)
+    format = replace(format, read=lambda _, rows: table.read(rows))
+    return replace(format, holds="results", repeats="attempts") if table.layout.holds_results else format
+
+
+def layout_of(format: str, document: Document) -> layout.Layout:
+    """The meaning of the columns in a document of a table's format."""
+    return _table_of(format, document).layout
+
+
+def raw_rows(document: Document, is_header: IsHeader) -> Iterator[tuple[str, Row]]:
+    """Each row's place and filled cells, with no meaning given to any column. A row that is malformed raises."""
+    holding = (container for container in _CONTAINERS if container.columns(document, is_header))
+    named = (container for container in _CONTAINERS if document.suffix in container.suffixes)
+    for batch in (next(holding, None) or next(named, delimited.CSV)).scan(document, is_header).batches:
+        if batch.rejected:
+            raise SourceError(str(batch.rejected[0]))
+        yield from batch.decoded().placed()
+
+
+def is_users_table(document: Document) -> bool:
+    """Whether the options say that the document is a table, whatever else its columns look like."""
+    return bool(document.reading.get("reshape") or document.reading.get("no_header")) or has_mapped_columns(document)
 
 
 def has_mapped_columns(document: Document) -> bool:
@@ -34,14 +66,14 @@ def has_mapped_columns(document: Document) -> bool:
 
 def has_own_columns(columns: Sequence[str]) -> bool:
     """Whether some column is named as only goldframe's tables name them."""
-    marks = ("input.", "expected.", "metadata.")
+    marks = ("input.", "expected.", "metadata.", "score.", "human.")
     return any(name.startswith(marks) or name.endswith(layout.JSON_MARK) or name == "ground_truth" for name in columns)
 
 
 def outweighs_evaly(document: Document) -> bool:
     """Whether a list that evaly would take for its items has columns that only a table gives a meaning."""
     if isinstance(document.head, dict):
-        return _wraps_a_table(document)
+        return _wraps_a_table(document) or _has_answers_beside(document.head)
     items = [item for item in document.head[:50] if type(item) is dict]
     if not items or len(items) < len(document.head[:50]):
         return False
@@ -73,15 +105,34 @@ def _wraps_a_table(document: Document) -> bool:
     return not any(map(kind_of_item, items[:50])) and _header_test(document)(keys)
 
 
+def _has_answers_beside(header: dict[str, Any]) -> bool:
+    """Whether a list of ``prompts`` or ``inputs`` is one column of several."""
+    lists = [name for name, values in header.items() if type(values) is list and not only(values[:1], dict)]
+    others = (name for name in lists if layout.usual_field(name) == "ground_truth" or layout.may_count(name))
+    return container_of(header) in lists and any(others)
+
+
 def _header_test(document: Document) -> IsHeader:
     return partial(layout.is_header, mapped=layout.parse_map(document.map))
 
 
-def _table(name: str, title: str, container: Container, write: Callable[[Sequence[Case], Target], bytes]) -> Format:
+def _table_of(format: str, document: Document) -> Table:
+    if not (query := document.reading.get("reshape")):
+        return Table(CONTAINERS[format], document)
+    from goldframe.formats.tabular.reshape import reshaped
+
+    return Table(parquet.PARQUET, reshaped(CONTAINERS[format], document, query), is_reshaped=True)
+
+
+def _format(name: str, title: str) -> Format:
+    container = CONTAINERS[name]
+
     def recognises(document: Document) -> bool:
         is_header = _header_test(document)
         if document.syntax == "other":
             return document.suffix in container.suffixes or bool(container.columns(document, is_header))
+        if document.reading.get("reshape"):
+            return name == document.syntax
         columns = container.columns(document, is_header)
         if container is documents.JSONL and document.syntax == "jsonl":
             return bool(columns) or document.is_all_seen
@@ -89,29 +140,18 @@ def _table(name: str, title: str, container: Container, write: Callable[[Sequenc
         return bool(columns) and (isinstance(document.head, list) or is_header(columns) or document.is_all_seen)
 
     def read(document: Document, rows: Rows) -> None:
-        add_rows(container.batches(document, rows, _header_test(document)), rows, layout.parse_map(document.map))
+        _table_of(name, document).read(rows)
 
-    writer = Writer(container.suffixes, write)
-    return Format(
-        name, title, "cases", container.suffixes, recognises, read, writer=writer, put_back=container.put_back
-    )
+    writer = None if container is parquet.ARROW else Writer(container.suffixes)
+    return Format(name, title, "cases", container.suffixes, recognises, read, writer=writer)
 
 
-PARQUET = _table("parquet", "Table in Parquet", parquet.PARQUET, parquet.PARQUET.write)
-XLSX = _table("xlsx", "Table in an Excel workbook (needs the xlsx extra)", workbook.XLSX, workbook.XLSX.write)
-TSV = _table("tsv", "Table in tab-separated text", delimited.TSV, delimited.TSV.write)
-CSV = _table("csv", "Table in CSV, with any usual separator", delimited.CSV, delimited.CSV.write)
-JSONL = _table("jsonl", "Table in JSON Lines", documents.JSONL, documents.JSONL.write)
-JSON = _table("json", "Table in JSON: an array of rows, or rows keyed by id", documents.JSON, documents.JSON.write)
-YAML = _table("yaml", "Table in YAML, shaped as in JSON", documents.YAML, documents.YAML.write)
-TABLES = (PARQUET, XLSX, TSV, CSV, JSONL, JSON, YAML)
-
-
-def fitted(format: Format, document: Document) -> Format:
-    return (
-        replace(format, holds="results", repeats="attempts") if layout.parse_map(document.map).holds_results else format
-    )
-
-
-def is_users_table(document: Document) -> bool:
-    return has_mapped_columns(document)
+PARQUET = _format("parquet", "Table in Parquet")
+ARROW = _format("arrow", "Table in Arrow, as in a Hugging Face save_to_disk folder")
+XLSX = _format("xlsx", "Table in an Excel workbook (needs the xlsx extra)")
+TSV = _format("tsv", "Table in tab-separated text")
+CSV = _format("csv", "Table in CSV, with any usual separator")
+JSONL = _format("jsonl", "Table in JSON Lines")
+JSON = _format("json", "Table in JSON: an array of rows, rows keyed by id, or columns")
+YAML = _format("yaml", "Table in YAML, shaped as in JSON")
+TABLES = (PARQUET, ARROW, XLSX, TSV, CSV, JSONL, JSON, YAML)

@@ -8,35 +8,35 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
+from itertools import chain, islice
 from types import ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 
 from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError, suggest
 from goldframe.formats import syntax
-from goldframe.formats.base import Target
+from goldframe.formats.base import OutputFile
 from goldframe.formats.document import Document
 from goldframe.formats.records import DecodedRows
-from goldframe.formats.rows import Rows
-from goldframe.formats.tabular import flat, grid
-from goldframe.formats.tabular.container import IsHeader
+from goldframe.formats.tabular import grid
+from goldframe.formats.tabular.batch import RowBatch, Scan
+from goldframe.formats.tabular.container import Container, IsHeader, Records
+from goldframe.formats.tabular.flat import FlatTable
 from goldframe.formats.tabular.layout import parse_map
 from goldframe.io import jsontext
-from goldframe.model.case import Case
 
 MAX_UNPACKED_BYTES = 1 << 28
 MAX_EXPANSION = 100
 _FREE_BYTES = 1 << 24  # Up to this size, content may be any multiple of the file.
 _SHEET_ROWS = 1 << 20
-_BATCH_ROWS = 256  # A row may be 16,384 cells wide, however few are filled.
+_BATCH_CELLS = 1 << 17  # A row may be 16,384 cells wide, however few are filled.
 _COMPUTED = re.compile(rb"</f><v>(?!0?<)")
 _TIMES: dict[str, Any] = {kind.__name__: kind for kind in (datetime.datetime, datetime.date, datetime.time)}
 
 
-class Workbook:
-    suffixes: tuple[str, ...] = (".xlsx",)
+class Workbook(Container):
+    suffixes = (".xlsx",)
 
     def columns(self, document: Document, is_header: IsHeader) -> list[str]:
         if document.data[:4] != b"PK\x03\x04" or not (document.suffix == ".xlsx" or _has_sheets(document)):
@@ -45,25 +45,26 @@ class Workbook:
             _, top, index = _sheet(book, document, is_header)
             return grid.names_of(top[index])
 
-    def batches(self, document: Document, rows: Rows, is_header: IsHeader) -> Iterator[DecodedRows]:
-        with _opened(document) as book:
-            sheet, top, index = _sheet(book, document, is_header)
-            header = top[index]
-            grid.check_header(header, top[:index], f"{document.name}, row {index + 1}")
-            rows.header["record"] = {"syntax": "xlsx", "sheet": sheet.title, "columns": header}
-            numbered = ((number, row) for number, row in enumerate(_rows(sheet), 1) if row and number > index + 1)
-            while part := list(islice(numbered, _BATCH_ROWS)):
-                yield _batch(part, header, document.name)
+    def scan(self, document: Document, is_header: IsHeader) -> Scan:
+        record: dict[str, Any] = {"syntax": "xlsx", "has_header": not document.reading.get("no_header")}
+        batches = _batches(document, is_header, record)
+        first = list(islice(batches, 1))  # This finds the sheet and its header.
+        return Scan({"record": record}, chain(first, batches))
 
-    def put_back(self, header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
-        if header.get("syntax") != "xlsx" or target.suffix not in self.suffixes:
-            return None
-        records = ([_revived(cell) for cell in record] for record in syntax.decoded(cases["record"]))
-        return _written(header["sheet"], [header["columns"], *records], target)
+    def write(self, table: FlatTable, file: BinaryIO, target: OutputFile) -> None:
+        def rows(cells: Sequence[pl.Series]) -> Iterator[Sequence[Any]]:
+            return zip(*(values.to_list() for values in cells), strict=True)
 
-    def write(self, cases: Sequence[Case], target: Target) -> bytes:
-        columns = flat.cells(cases, target, lambda name, _: name.startswith("expected."))
-        return _written("cases", [list(columns), *zip(*columns.values(), strict=True)], target)
+        batches = map(rows, table.cells(native=("score",)))
+        file.write(sheet_bytes("cases", chain([table.names(("score",))], chain.from_iterable(batches)), target.path))
+
+    def can_restore(self, header: Any, target: OutputFile) -> bool:
+        return header.get("syntax") == "xlsx" and target.suffix in self.suffixes
+
+    def restore(self, header: Any, records: Records, file: BinaryIO, target: OutputFile) -> None:
+        rows = (list(map(_revived, record)) for batch in records() for record in syntax.decoded(batch))
+        names = [header["columns"]] if header.get("has_header", True) else []
+        file.write(sheet_bytes(header["sheet"], chain(names, rows), target.path))
 
 
 class _Exact(float):
@@ -158,7 +159,27 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
         yield row
 
 
-def _batch(part: list[tuple[int, list[Any]]], header: list[str], file: str) -> DecodedRows:
+def _batches(document: Document, is_header: IsHeader, record: dict[str, Any]) -> Iterator[RowBatch]:
+    """Fills ``record`` with the sheet's name and header before the first batch."""
+    with _opened(document) as book:
+        sheet, top, index = _sheet(book, document, is_header)
+        header, skipped = top[index], index + 1
+        if record["has_header"]:
+            grid.check_header(header, top[:index], f"{document.name}, row {skipped}")
+        else:
+            header, skipped = grid.numbered_names(max(map(len, top))), 0
+        record |= {"sheet": sheet.title, "columns": header}
+        part, cells = [], 0
+        for number, row in enumerate(_rows(sheet), 1):
+            if row and number > skipped:
+                part.append((number, row))
+                if (cells := cells + len(row)) >= _BATCH_CELLS:
+                    yield RowBatch.of(_decoded(part, header, document.name))
+                    part, cells = [], 0
+        yield RowBatch.of(_decoded(part, header, document.name))
+
+
+def _decoded(part: list[tuple[int, list[Any]]], header: list[str], file: str) -> DecodedRows:
     texts = [(number, list(map(_text, row)), row) for number, row in part]
     texts = [entry for entry in texts if grid.filled(entry[1]) and (entry[1] != header or len(header) == 1)]
     width = max((len(row) for *_, row in texts), default=0)
@@ -190,9 +211,10 @@ def _revived(cell: Any) -> Any:
     return _TIMES[kind].fromisoformat(value) if kind in _TIMES else datetime.timedelta(seconds=value)
 
 
-def _written(title: str, rows: Iterable[Sequence[Any]], target: Target) -> bytes:
-    buffer = io.BytesIO()
-    with _extra("xlsxwriter").Workbook(buffer, {"in_memory": True}) as book:
+def sheet_bytes(title: str, rows: Iterable[Sequence[Any]], path: str) -> bytes:
+    """A workbook of one sheet, whose first row is the header. A text is never written as a formula."""
+    file = io.BytesIO()
+    with _extra("xlsxwriter").Workbook(file, {"in_memory": True}) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same cases give the same bytes.
         sheet = book.add_worksheet(title)
         sheet.freeze_panes(1, 0)
@@ -204,10 +226,10 @@ def _written(title: str, rows: Iterable[Sequence[Any]], target: Target) -> bytes
                 write = sheet.write_string if cell and type(cell) is str else sheet.write
                 if write(number, column, _Exact(cell) if type(cell) is float else cell, styles.get(type(cell))):
                     raise OutputError(
-                        f"{target.path}, row {number + 1}: a sheet holds 1,048,576 rows, and a cell 32,767 characters. "
+                        f"{path}, row {number + 1}: a sheet holds 1,048,576 rows, and a cell 32,767 characters. "
                         "Write CSV or Parquet instead."
                     )
-    return buffer.getvalue()
+    return file.getvalue()
 
 
 XLSX = Workbook()

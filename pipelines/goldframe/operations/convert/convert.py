@@ -1,35 +1,46 @@
-"""``convert``: filters and merges sources into one file of any writable format."""
+"""Filters and merges sources into one set of cases, and writes it in any writable format."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Unpack
 
-from goldframe.errors import SourceError
+from goldframe.errors import SourceError, UsageError
 from goldframe.formats import registry
 from goldframe.io.text import counted
 from goldframe.loading.sources import read
 from goldframe.model.options import Destination, Reading, Sources, listed
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import EVERYTHING
+from goldframe.model.tables import Tables
 from goldframe.writing.cases import write_cases
 
 
 @dataclass(frozen=True)
 class Converted(Outcome):
-    """``losses`` counts what ``allow_loss`` let go."""
+    """What ``convert`` kept and wrote.
 
-    output: str
-    format: str
+    Attributes:
+        output: The file that was written, if any.
+        format: The name of its format.
+        cases: The number of cases.
+        losses: How often each thing was left out under ``allow_loss``.
+        tables: The cases that were kept, with all their rows.
+    """
+
+    output: str | None
+    format: str | None
     cases: int
     losses: Mapping[str, int]
+    tables: Tables = field(repr=False, compare=False)
 
     def describe(self) -> Iterator[Block]:
-        yield Line(f"Wrote {counted(self.cases, 'case')} to {self.output} as {self.format}.", "good")
+        cases = counted(self.cases, "case")
+        yield Line(f"Wrote {cases} to {self.output} as {self.format}." if self.output else f"Kept {cases}.", "good")
 
 
 def convert(
     sources: Sources,
-    output: Destination,
+    output: Destination | None = None,
     *,
     to: str | None = None,
     where: str | None = None,
@@ -38,11 +49,34 @@ def convert(
     force: bool = False,
     **reading: Unpack[Reading],
 ) -> Converted:
-    """Writes the sources' cases in the format ``to``, else in the one that the output's extension names."""
+    """Merges sources in order, keeps the cases that meet a condition, and writes them as one file.
+
+    Args:
+        sources: Files, folders, globs, snapshots, frames, tables or outcomes.
+        output: The file to write. Without one, nothing is written.
+        to: A format that ``list_formats`` gives. By default it is the sources' own where the output's extension
+            suits that, and else the table of that extension.
+        where: A SQL condition, such as ``"'billing' in tags"``.
+        allow_loss: Write even if the format cannot hold everything.
+        raw: Do not escape CSV and TSV cells that a spreadsheet would run as formulas.
+        force: Replace a file that was edited, or that goldframe did not write.
+        **reading: How to read the sources, as for ``load``.
+
+    Returns:
+        What was written, with the cases as ``.tables``.
+
+    Raises:
+        SourceError: A source cannot be read, or no case meets the condition.
+        OutputError: The format would lose something, or the file may not be replaced.
+    """
     if to is not None:
         registry.named(to)  # A misspelt name should not wait for a long read.
+        if output is None:
+            raise UsageError("--to names the format of a file, and there is no --output to write.")
     tables = read(sources, EVERYTHING, reading).where(where)
     if where is not None and not tables.count():
         raise SourceError(f"No case meets the condition {where}, so nothing was written.")
+    if output is None:
+        return Converted(None, None, tables.count(), {}, tables)
     written = write_cases(tables, output, to=to, force=force, allow_loss=allow_loss, raw=raw, inputs=listed(sources))
-    return Converted(written.path, written.format, written.count, written.losses)
+    return Converted(written.path, written.format, written.count, written.losses, tables)
