@@ -22,7 +22,7 @@ def snapshot(
     ] = False,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read on this Dask cluster.")] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Write into a folder that holds other files, or a damaged snapshot.")
+        bool, typer.Option("--force", help="Write among other files, over damage, or over a source's namesake.")
     ] = False,
     **reading: Any,
 ) -> Outcome:

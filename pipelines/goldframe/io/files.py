@@ -1,18 +1,21 @@
 """Reading bytes, and writing files so that a crash or a second writer never leaves a mixture."""
 
 import codecs
+import io
 import mmap
 import os
 import re
 import shutil
 import signal
 import stat
+import sys
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import IO, BinaryIO
 
 import xxhash
 
@@ -25,28 +28,54 @@ Buffer = bytes | memoryview
 
 # An output's header holds this placeholder until `sealed` swaps in the hash of the rest.
 SEAL = "xxh3:" + "-" * 32
-_MAP_ABOVE = 1 << 20
+_MAP_ABOVE = 1 << 24
+_BLOCK = 1 << 20
 _STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 _held: set[tuple[int, str]] = set()
 
 
 def read_bytes(path: StrPath) -> Buffer:
-    """A file's content. Large files are mapped, so that only the parts in use take memory."""
+    """A file's content. That of a large one is mapped, so that only the parts in use take memory."""
     dependencies.depends_on(path)
     try:
-        return _mapped(path)
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than reading a small file
+            if os.fstat(file.fileno()).st_size <= _MAP_ABOVE:
+                return file.read()
+            # Touching a mapped file that was cut short kills the process. Parquet cannot be a log that is rotated.
+            return _mapped(file) if os.fspath(path).endswith(".parquet") else mapped_copy(file, path)
     except FileNotFoundError:
         raise SourceError(f"File not found: {path}") from None
     except OSError as error:
         raise SourceError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _mapped(path: StrPath) -> Buffer:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than reading a small file
-        if os.fstat(file.fileno()).st_size > _MAP_ABOVE:
-            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        return file.read()
+def mapped_copy(file: BinaryIO, name: StrPath) -> Buffer:
+    """The rest of an open file, mapped from a temporary copy that nobody else can change."""
+    try:
+        with tempfile.TemporaryFile() as copy:
+            if sys.platform == "linux" and isinstance(file, io.FileIO):
+                while os.sendfile(copy.fileno(), file.fileno(), None, 1 << 30):
+                    pass
+            else:
+                shutil.copyfileobj(file, copy, _BLOCK)
+            copy.flush()
+            return _mapped(copy) if os.fstat(copy.fileno()).st_size else b""
+    except OSError as error:
+        raise SourceError(
+            f"Cannot copy {name} to {tempfile.gettempdir()} to read it: {error.strerror or error}. "
+            "If that folder is full, name another in TMPDIR."
+        ) from None
+
+
+def _mapped(file: IO[bytes]) -> Buffer:
+    return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def release(data: Buffer) -> None:
+    """Gives back the memory of what has been read of a mapped file. It is read again if it is needed."""
+    if isinstance(data, memoryview) and isinstance(data.obj, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        data.obj.madvise(mmap.MADV_DONTNEED)
 
 
 def as_utf8(data: Buffer, name: str, encoding: str | None = None) -> Buffer:
@@ -71,16 +100,28 @@ def as_text(data: Buffer, name: str, encoding: str | None = None) -> str:
 
 def content_hash(data: Buffer) -> str:
     """The hash by which goldframe knows any content: ``xxh3:`` and 32 hex digits."""
-    return "xxh3:" + xxhash.xxh3_128_hexdigest(data)
+    if len(data) <= _MAP_ABOVE:
+        return "xxh3:" + xxhash.xxh3_128_hexdigest(data)
+    return _hash_of(_blocks(memoryview(data)))
 
 
 def file_hash(path: StrPath) -> str:
     """The ``content_hash`` of a file, read a block at a time. Raises OSError."""
-    digest = xxhash.xxh3_128()
     with Path(path).open("rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
+        return _hash_of(iter(partial(file.read, _BLOCK), b""))
+
+
+def _hash_of(blocks: Iterable[Buffer]) -> str:
+    digest = xxhash.xxh3_128()
+    for block in blocks:
+        digest.update(block)
     return "xxh3:" + digest.hexdigest()
+
+
+def _blocks(data: memoryview) -> Iterator[Buffer]:
+    for start in range(0, len(data), _MAP_ABOVE):
+        yield data[start : start + _MAP_ABOVE]
+        release(data)
 
 
 @contextmanager
@@ -219,7 +260,7 @@ def _refuse_foreign(path: StrPath, kind: OutputKind, new: Buffer | Path | None) 
             return
         if new is not None and found == (file_hash(new) if isinstance(new, Path) else content_hash(new)):
             return
-        if kind == "dataset" and (new is None or _is_sealed(new)) and _is_sealed(old):
+        if kind == "dataset" and _is_sealed(old) and (new is None or _is_sealed(new)):
             return
     raise OutputError(
         f"{path} already exists, and was edited or not written by this command. "
@@ -315,11 +356,11 @@ def sealed(data: bytes) -> bytes:
 
 
 def _is_sealed(content: Buffer | Path) -> bool:
-    data = _mapped(content) if isinstance(content, Path) else content
-    if not re.search(rb"xxh3:[0-9a-f]{32}", data):
-        return False
+    if isinstance(content, Path):
+        with content.open("rb") as file:  # A seal is in a header, and a file without one may be huge.
+            return b"xxh3:" in (opening := file.read(_MAP_ABOVE)) and _is_sealed(opening + file.read())
     # Git may check a file out with other line ends, which is no edit.
-    text = bytes(data).replace(b"\r\n", b"\n")
+    text = bytes(content).replace(b"\r\n", b"\n")
     seal = re.search(rb"xxh3:[0-9a-f]{32}", text)
     return seal is not None and content_hash(text.replace(seal[0], SEAL.encode(), 1)).encode() == seal[0]
 

@@ -1,10 +1,8 @@
 """The few things that goldframe does to a folder, on a disk or under an ``s3://`` prefix."""
 
-import mmap
 import os
 import re
 import shutil
-import tempfile
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,8 +10,6 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
-
-import xxhash
 
 from goldframe.errors import OutputError, SourceError, UsageError
 from goldframe.io import dependencies, files
@@ -112,10 +108,7 @@ def read(path: str) -> Buffer:
     with _reading(path), s3().open_input_file(key(path)) as remote:
         if remote.size() <= _BLOCK:
             return bytes(remote.read())
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(remote, copy, _BLOCK)
-            copy.flush()
-            return memoryview(mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ))
+        return files.mapped_copy(remote, path)
 
 
 def read_each(paths: list[str]) -> Iterator[Buffer | SourceError]:
@@ -160,23 +153,6 @@ def concurrently(request: Callable[[T], R], subjects: Iterable[T]) -> Iterator[R
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
-
-
-def release(data: Buffer) -> None:
-    """Gives back the memory of what has been read of a mapped file. It is read again if it is needed."""
-    if isinstance(data, memoryview) and isinstance(data.obj, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        data.obj.madvise(mmap.MADV_DONTNEED)
-
-
-def content_hash(data: Buffer) -> str:
-    """The same as ``files.content_hash``, without holding all of a mapped file in memory."""
-    if len(data) <= _BLOCK:
-        return files.content_hash(data)
-    digest = xxhash.xxh3_128()
-    for start in range(0, len(data), _BLOCK):
-        digest.update(data[start : start + _BLOCK])
-        release(data)
-    return "xxh3:" + digest.hexdigest()
 
 
 def put(path: str, data: Buffer) -> None:

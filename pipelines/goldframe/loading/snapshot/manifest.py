@@ -14,8 +14,10 @@ NAME = "manifest.json"
 FORMAT = "goldframe-snapshot"
 VERSION = 1
 INVENTORY = "_inventory"
+SPANS = "_spans"
 STAGING = ".goldframe-staging"
 TABLES = ("sources", "cases", "expected", "results", "scores")
+OF_CASES = TABLES[1:]
 
 
 class File(msgspec.Struct, frozen=True):
@@ -42,8 +44,8 @@ class Part(msgspec.Struct):
         return self.files["cases"].rows if "cases" in self.files else 0
 
 
-class Source(msgspec.Struct, kw_only=True):
-    """``origin`` is the file, folder or snapshot that it came from, and ``header`` its row of ``sources``."""
+class StoredSource(msgspec.Struct, kw_only=True):
+    """One source of a snapshot: the file, folder or snapshot that is its ``origin``, and its row of ``sources``."""
 
     origin: str
     kind: Literal["file", "pool", "snapshot"]
@@ -51,17 +53,19 @@ class Source(msgspec.Struct, kw_only=True):
     header: dict[str, Any]
     findings: list[tuple[str | None, Finding]] = []
     parts: list[Part] = []
+    spans: list[File] = []
 
 
 class Manifest(msgspec.Struct, kw_only=True):
-    """``files`` are those outside any part: ``sources``, the inventory, and an empty one for a table without rows."""
+    """What a snapshot holds. ``files`` are those outside any part: ``sources``, the inventory and empty tables."""
 
     format: str = FORMAT
     format_version: int = VERSION
     row_counts: dict[str, int] = {}
     redaction: str = ""
+    redaction_rules: int = 1
     files: dict[str, File] = {}
-    sources: list[Source] = []
+    sources: list[StoredSource] = []
 
     def listed(self) -> Iterator[tuple[str, File]]:
         """Every file with the name of its folder, in the order of the rows."""
@@ -69,6 +73,7 @@ class Manifest(msgspec.Struct, kw_only=True):
         for source in self.sources:
             for part in source.parts:
                 yield from part.files.items()
+            yield from ((SPANS, file) for file in source.spans)
 
 
 class DamagedError(SourceError):

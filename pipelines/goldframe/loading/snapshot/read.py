@@ -5,19 +5,25 @@ import sys
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from goldframe.errors import SourceError, UsageError
-from goldframe.io import dependencies, storage
+from goldframe.io import dependencies, files, storage
+from goldframe.io.redaction import RULES_VERSION
+from goldframe.io.secret_signs import ANY_SIGN
 from goldframe.loading.snapshot import manifest as manifests
-from goldframe.loading.snapshot.manifest import INVENTORY, TABLES, DamagedError, File, Manifest
+from goldframe.loading.snapshot.manifest import TABLES, DamagedError, File, Manifest
 from goldframe.model.options import Reading
 from goldframe.model.tables import Tables, headers
-from goldframe.sql.database import Stored
+from goldframe.sql.database import Database
+from goldframe.sql.parts import Spool, Stored
 
 # Hashing more than this on every query would undo the lazy scan. Parquet's own structure is checked beyond it.
 _HASHED_BYTES = 1 << 28
 # Well under the 256 open files that macOS allows by default.
 _PINNED_FILES = 128 if sys.platform == "linux" else 0
+
+_PRODUCED = {"results": "concat(output, ' ', error)", "scores": "reason"}
 
 
 class _Pins:
@@ -40,10 +46,13 @@ def _close(descriptors: list[int]) -> None:
 
 
 def open_snapshot(folder: str, reading: Reading) -> Tables:
+    """Returns the tables of the snapshot in ``folder``, after checking its files."""
     manifest = finished(folder, reading)
     while True:
         try:
-            return _opened(folder, manifest)
+            tables = _opened(folder, manifest)
+            is_outdated = manifest.redaction_rules < RULES_VERSION and manifest.redaction == manifests.redaction_of({})
+            return _redacted(tables) if is_outdated and not reading.get("no_redact") else tables
         except DamagedError:
             # A writer may have committed between the reading of the manifest and that of its files.
             previous, manifest = manifest, finished(folder, reading)
@@ -52,13 +61,17 @@ def open_snapshot(folder: str, reading: Reading) -> Tables:
 
 
 def finished(folder: str, reading: Reading) -> Manifest:
+    """Returns the manifest of a snapshot that can serve as a source under these options."""
     dependencies.depends_on(folder)
     if not (manifest := manifests.read(folder)):
         raise SourceError(f"{folder} is an unfinished snapshot. Run `goldframe snapshot` again to finish it.")
-    has_traces = any(source.header["holds"] == "traces" for source in manifest.sources)
-    if reading.get("redact") and has_traces and manifest.redaction != manifests.redaction_of(reading):
+    if (
+        reading.get("redact")
+        and manifest.row_counts["results"]
+        and manifest.redaction != manifests.redaction_of(reading)
+    ):
         raise UsageError(
-            f"--redact cannot change the traces that the snapshot {folder} already holds. "
+            f"--redact cannot change the traces and results that the snapshot {folder} already holds. "
             "Give it to `goldframe snapshot`, which then reads their files again."
         )
     return manifest
@@ -82,15 +95,15 @@ def checked(folder: str, listed: Sequence[tuple[str, File]]) -> None:
             raise DamagedError(folder, f"{name} has {sizes[table, file.name]} bytes in place of {file.bytes}.")
         allowance -= file.bytes
         try:
-            is_changed = allowance >= 0 and storage.content_hash(storage.read(f"{folder}/{name}")) != file.hash
-        except SourceError as error:
-            raise DamagedError(folder, str(error)) from None
+            is_changed = allowance >= 0 and files.file_hash(f"{folder}/{name}") != file.hash
+        except OSError as error:
+            raise DamagedError(folder, f"{name}: {error.strerror}.") from None
         if is_changed:
             raise DamagedError(folder, f"the content of {name} has changed.")
 
 
 def _opened(folder: str, manifest: Manifest) -> Tables:
-    listed = [(table, file) for table, file in manifest.listed() if table != INVENTORY]
+    listed = [(table, file) for table, file in manifest.listed() if table in TABLES]
     checked(folder, listed)
     pins, parts = _Pins(), {}
     for table in TABLES:
@@ -102,3 +115,24 @@ def _opened(folder: str, manifest: Manifest) -> Tables:
     # What could not be read was set aside when the snapshot was made, and stops nothing now.
     findings = [replace(finding, unreadable=False) for source in manifest.sources for _, finding in source.findings]
     return Tables(parts, headers(source.header for source in manifest.sources), findings)
+
+
+def _redacted(tables: Tables) -> Tables:
+    """Applies today's rules to the results that an earlier release stored. Files with no sign of a secret stay on disk."""
+    parts, spool = dict(tables.parts), Spool()
+    with Database() as database:
+        for table, text in _PRODUCED.items():
+            (whole,) = parts[table]
+            assert isinstance(whole, Stored)
+            kept: list[Any] = []
+            for single in (replace(whole, paths=(path,)) for path in whole.paths):
+                query = f"from {database.scan('part', single)} select 1 where regexp_matches({text}, ?) limit 1"
+                if database.connection.execute(query, [ANY_SIGN]).fetchall():
+                    from goldframe.model.secrets import redact_frames
+
+                    clean, count = redact_frames({table: single.read()}, "results", {})
+                    kept.append(spool.keep(clean[table]) if count else single)
+                else:
+                    kept.append(single)
+            parts[table] = [whole] if all(isinstance(part, Stored) for part in kept) else kept
+    return replace(tables, parts=parts)

@@ -16,12 +16,12 @@ from pathlib import Path
 from goldframe.errors import GoldframeError, OutputError
 from goldframe.io import conditional, files, storage
 from goldframe.loading.snapshot import manifest as manifests
-from goldframe.loading.snapshot.manifest import INVENTORY, NAME, STAGING, TABLES, File, Manifest
+from goldframe.loading.snapshot.manifest import INVENTORY, NAME, SPANS, STAGING, TABLES, File, Manifest
 from goldframe.loading.snapshot.read import checked
 from goldframe.writing.snapshot.inventory import MARKS
 from goldframe.writing.snapshot.staging import Staging
 
-_FOLDERS = (*TABLES, INVENTORY)
+_FOLDERS = (*TABLES, INVENTORY, SPANS)
 _OUR_FILE = re.compile(r"[0-9a-f]{32}\.parquet")
 _LEASES = ".goldframe-writers"
 _LEASE_SECONDS = 10.0

@@ -2,11 +2,11 @@
 
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import duckdb
 import msgspec
@@ -43,14 +43,26 @@ Pending = list[tuple[str, str, str | None]]
 
 
 class Origin(NamedTuple):
-    """``named_by`` is the number of the given source that has its files; None when they are all gone."""
+    """A source's hash, and the number of the given source that has its files: None when they are all gone."""
 
     hash: str
     named_by: int | None
 
 
+class FileCounts(NamedTuple):
+    """What became of the files. ``stale`` counts those that cannot be read now, and whose earlier rows stay."""
+
+    files: int
+    read: int
+    replaced: int
+    broken: int
+    changed: int
+    stale: int
+    pruned: int
+
+
 class Inventory:
-    """``options`` stands for how files are read: one that was read otherwise is read again."""
+    """The working tables of a run. ``options`` stands for how files are read: one that was read otherwise is read again."""
 
     def __init__(self, database: Database, options: str) -> None:
         self.database, self._options = database, options
@@ -73,15 +85,17 @@ class Inventory:
             except (duckdb.Error, ValueError, OSError):
                 return  # Without the cache every file is hashed, which is only slower.
 
-    def add(self, source: int, found: Iterable[Found]) -> None:
+    def add(self, source: int, place: str | None, found: Iterable[Found]) -> None:
+        """Lists the files of a source. ``place`` stands for the folder that their paths start from."""
         found = iter(found)
         while chunk := [*islice(found, 20_000)]:
             paths, sizes, times = zip(*chunk, strict=True)
             self.database.register("incoming", pl.DataFrame({"path": paths, "size": sizes, "changed": times}))
-            self.database.connection.execute("insert into listing select $source, * from incoming", {"source": source})
+            self.database.connection.execute("insert into listing select ?, ?, * from incoming", [source, place])
 
-    def compare(self, prune: bool) -> None:
-        pending = self.database.run(_sql("pending"), options=self._options, prune=prune)
+    def compare(self) -> None:
+        """Finds the files that must be opened."""
+        pending = self.database.run(_sql("pending"), options=self._options)
         ((self.pending_files, size),) = pending.fetchall()
         self._is_worth_marking = self.pending_files > _UNMARKED_FILES or size > _UNMARKED_BYTES
 
@@ -95,7 +109,8 @@ class Inventory:
             except msgspec.DecodeError:
                 continue
             parts = [file for source in receipt.sources for part in source.parts for file in part.files.values()]
-            if all(sizes.get(staging.path(file)) == file.bytes for file in (receipt.inventory, *parts)):
+            spans = [file for source in receipt.sources for file in source.spans]
+            if all(sizes.get(staging.path(file)) == file.bytes for file in (receipt.inventory, *parts, *spans)):
                 receipts.append(receipt)
         if not receipts:
             return []
@@ -124,12 +139,17 @@ class Inventory:
             self.insert("opened", f"{self._batches} as batch, *", [staging.path(receipt.inventory)])
             self._batches += 1
 
-    def update(self, prune: bool) -> dict[str, Any]:
+    def misplaced(self) -> str | None:
+        """A changed file whose path was read from another folder before, and so may be another file."""
+        return next((path for (path,) in self.database.run(_sql("misplaced")).fetchall()), None)
+
+    def update(self, prune: bool, locate: Callable[[str], str]) -> FileCounts:
         """Takes in what the batches read, and counts the files by what became of them."""
         rows = groupby(iter(self.database.run(_sql("gone")).fetchone, None), itemgetter(0))
-        copied = [path for path, pairs in rows if _is_still_there(path, [other for _, other in pairs if other])]
+        copied = [path for path, pairs in rows if _is_still_there(locate(path), [locate(p) for _, p in pairs if p])]
         self.database.connection.execute("insert into copied select unnest($paths::varchar[])", {"paths": copied})
-        return self.database.rows(_sql("replaced"), prune=prune, options=self._options, log_formats=LOG_FORMATS)[0]
+        (counts,) = self.database.rows(_sql("replaced"), prune=prune, options=self._options, log_formats=LOG_FORMATS)
+        return FileCounts(**counts)
 
     def kept(self) -> int:
         """The number of files that are not among the sources, and whose rows stay."""

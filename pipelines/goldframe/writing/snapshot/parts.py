@@ -1,48 +1,59 @@
-"""Makes parts: the work that is spread over processes or machines, and written straight to the store."""
+"""Reads a batch of files and stages their rows as parts. This is the work that is spread over processes or machines."""
 
-import os
-import threading
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import chdir, contextmanager
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import msgspec
 import polars as pl
 
 from goldframe.errors import SourceError
 from goldframe.formats import registry
-from goldframe.formats.assemble import assemble
+from goldframe.formats.assemble import Assembly, assemble
 from goldframe.formats.base import Format
 from goldframe.formats.rows import Rows
-from goldframe.io import storage
+from goldframe.formats.runs.trace import SPAN_FORMATS, add_spans
+from goldframe.io import files, storage
 from goldframe.io.files import Buffer
+from goldframe.io.paths import StrPath, as_given
 from goldframe.loading.batches import Reader, unreadable
-from goldframe.loading.snapshot.manifest import TABLES, File, Part, Source
+from goldframe.loading.discovery import located
+from goldframe.loading.snapshot.manifest import OF_CASES, File, StoredSource
 from goldframe.model.findings import Finding
 from goldframe.model.options import Reading
 from goldframe.model.projection import Projection
-from goldframe.schemas import MODELS
+from goldframe.model.secrets import redact_finding
+from goldframe.model.tables import Tables
+from goldframe.sql.parts import Spool
+from goldframe.writing.snapshot.span_parts import FileSpans, stage_spans
 from goldframe.writing.snapshot.staging import Staging
 
 RECEIPT = ".receipt"
 
-_ONE_FOLDER_AT_A_TIME = threading.Lock()
+
+class _OpenedFile(NamedTuple):
+    """A file's row of the inventory. ``origin`` and ``format`` name the source that has its rows, if it has any."""
+
+    path: str
+    stamp: str | None
+    hash: str | None
+    state: Literal["read", "same", "broken"]
+    origin: str | None = None
+    format: str | None = None
 
 
 @dataclass(frozen=True)
-class Batch:
+class FileBatch:
     """Some files of one source: each a path, a stamp of its size and time, and its hash if it was read before.
 
-    ``first_position`` is a guess that spares a rewrite if right.
+    ``first_position`` is a guess that spares a rewrite if it is right.
     """
 
-    source: str
+    source: StrPath
     files: list[tuple[str, str, str | None]]
     first_position: int
     reading: Reading
     staging: Staging
-    working_folder: str
 
 
 class Receipt(msgspec.Struct):
@@ -51,192 +62,119 @@ class Receipt(msgspec.Struct):
     source: str
     first_path: str
     inventory: File
-    sources: list[Source]
-    attempts: list[str]
+    sources: list[StoredSource]
     broken: list[Finding]
     redacted: int
 
 
-def write_batch(batch: Batch) -> Receipt:
-    """Reads, checks and writes a batch. Its receipt comes last, and lets a killed job go on without redoing it."""
-    with _within(batch):
-        receipt = _Writer(batch).run()
-        storage.put(f"{batch.staging.folder}/{receipt.inventory.name}{RECEIPT}", msgspec.json.encode(receipt))
+def write_batch(batch: FileBatch) -> Receipt:
+    """Reads, checks and stages a batch. Its receipt comes last, and lets a killed job go on without redoing it."""
+    receipt = _BatchWriter(batch).run()
+    storage.put(f"{batch.staging.folder}/{receipt.inventory.name}{RECEIPT}", msgspec.json.encode(receipt))
     return receipt
 
 
-@contextmanager
-def _within(batch: Batch) -> Iterator[None]:
-    """A cluster's workers start in another folder, and relative paths are the names that the tables must hold."""
-    is_relative = not (storage.is_remote(batch.source) or os.path.isabs(batch.source))  # noqa: PTH117
-    if not is_relative:
-        yield
-        return
-    with _ONE_FOLDER_AT_A_TIME, chdir(batch.working_folder):
-        yield
+def stage_pool_rows(source: StoredSource, format: Format, rows: Rows, first_position: int, staging: Staging) -> None:
+    """Adds the rows of a pooled format to ``source`` as a part, with their header and findings."""
+    frames = assemble(source.origin, format, rows)
+    _take_findings(source, rows)
+    source.header = frames.pop("sources").row(0, named=True)
+    if frames["cases"].height:
+        frames["cases"] = frames["cases"].with_columns(pl.col("position") + first_position - 1)
+        source.parts.append(staging.add_part(frames))
 
 
-class _Writer:
-    def __init__(self, batch: Batch) -> None:
-        self._batch = batch
-        self._reader = Reader(batch.source, Projection(checks=True), batch.reading)
-        self._sources: dict[tuple[str, str], Source] = {}
-        self._attempts: list[str] = []
+def stage_whole_source(tables: Tables, origin: str, staging: Staging) -> StoredSource:
+    """Stages the tables of a file that is a source by itself."""
+    batches = zip(*(tables.column_batches(table) for table in OF_CASES), strict=True)
+    parts = [staging.add_part(dict(zip(OF_CASES, frames, strict=True))) for frames in batches]
+    header = tables.sources.row(0, named=True)
+    return StoredSource(origin=origin, kind="file", header=header, parts=[part for part in parts if part.files])
+
+
+def _take_findings(source: StoredSource, rows: Rows) -> None:
+    source.findings += [(rows.file, redact_finding(finding, rows.reading)) for finding in rows.findings]
+    rows.findings.clear()
+
+
+class _BatchWriter:
+    def __init__(self, batch: FileBatch) -> None:
+        self._batch, self._name = batch, as_given(batch.source)
+        # A large file is a batch by itself, so the parts that it has drained can be dropped if it fails later.
+        self._is_alone = len(batch.files) == 1
+        self._reader = Reader(batch.source, Projection(checks=True), batch.reading, drains_pools=self._is_alone)
+        self._whole: list[StoredSource] = []
+        self._pools: dict[str, StoredSource] = {}
+        self._spans: dict[str, list[FileSpans]] = defaultdict(list)
         self._broken: list[Finding] = []
         self._redacted = 0
-        self._background = ThreadPoolExecutor(1)
-        self._writing: list[Future[None]] = []
+        self._assembly: Assembly | None = None
         self._path = ""
         self._data: Buffer = b""
 
     def run(self) -> Receipt:
         batch = self._batch
-        contents = storage.read_each([path for path, _, _ in batch.files])
-        with self._background:
-            inventory = [self._take(*file, data) for file, data in zip(batch.files, contents, strict=True)]
+        contents = storage.read_each([located(batch.source, path) for path, _, _ in batch.files])
+        opened = [self._take(*file, data) for file, data in zip(batch.files, contents, strict=True)]
         for name, rows in self._reader.pools.items():
-            self._finish(registry.named(name), rows)
-        columns = ("path", "stamp", "hash", "state", "origin", "format")
-        frame = pl.DataFrame(
-            dict(zip(columns, zip(*inventory, strict=True), strict=True)), schema=dict.fromkeys(columns, pl.String)
-        )
-        sources = list(self._sources.values())
-        file = batch.staging.add(frame)
-        return Receipt(batch.source, batch.files[0][0], file, sources, self._attempts, self._broken, self._redacted)
+            self._drain(registry.named(name), rows)
+            self._redacted += rows.redacted
+        for name, spans in self._spans.items():
+            self._pools[name].spans, count = stage_spans(spans, batch.reading, batch.staging)
+            self._redacted += count
+        columns = dict(zip(_OpenedFile._fields, zip(*opened, strict=True), strict=True))
+        inventory = batch.staging.add(pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)))
+        sources = [*self._pools.values(), *self._whole]
+        return Receipt(self._name, batch.files[0][0], inventory, sources, self._broken, self._redacted)
 
-    def _take(self, path: str, stamp: str, known: str | None, data: Buffer | SourceError) -> tuple[str | None, ...]:
-        """Reads a file, and gives its row of the inventory."""
+    def _take(self, path: str, stamp: str, known_hash: str | None, data: Buffer | SourceError) -> _OpenedFile:
         if isinstance(data, SourceError):
-            # With no stamp it is tried again, since the fault may pass.
-            return self._refuse(path, None, data)
-        digest = storage.content_hash(data)
-        if digest == known:
-            return path, stamp, digest, "same", None, None
-        self._path, self._data = path, data
+            return self._refuse(path, None, data)  # With no stamp it is tried again, since the fault may pass.
+        digest = files.content_hash(data)
+        if digest == known_hash:
+            return _OpenedFile(path, stamp, digest, "same")
+        self._path, self._data, self._assembly = path, data, None
         try:
-            # A large file is a batch by itself, so what it has drained can be dropped if it fails later.
-            read = self._reader.read(path, data, self._drain if len(self._batch.files) == 1 else None)
+            read = self._reader.read(path, data, self._drain)
+            if read is None:
+                return _OpenedFile(path, stamp, digest, "read")
+            format, rows = read
+            if not format.pooled:
+                self._finish_whole(format, rows)
         except SourceError as error:
-            if len(self._batch.files) == 1:
-                self._wait()
-                self._sources.clear()
+            if self._is_alone:
+                self._pools.clear()
             return self._refuse(path, stamp, error)
-        if read is None:
-            return path, stamp, digest, "read", None, None
-        format, rows = read
-        self._wait()
-        if not format.pooled:
-            self._finish(format, rows)
-        elif rows.findings:
-            self._note(format, rows)
-        return path, stamp, digest, "read", self._batch.source if format.pooled else path, format.name
+        if format.pooled and rows.findings:
+            _take_findings(self._pool(format), rows)
+        if format.name in SPAN_FORMATS:
+            self._spans[format.name] += rows.take_later(add_spans)
+        return _OpenedFile(path, stamp, digest, "read", self._name if format.pooled else path, format.name)
 
-    def _refuse(self, path: str, stamp: str | None, error: SourceError) -> tuple[str | None, ...]:
-        if path == self._batch.source:
+    def _refuse(self, path: str, stamp: str | None, error: SourceError) -> _OpenedFile:
+        if path == self._name:
             raise error
-        self._broken.append(unreadable(error))
-        return path, stamp, None, "broken", None, None
+        self._broken.append(redact_finding(unreadable(error), self._batch.reading))
+        return _OpenedFile(path, stamp, None, "broken")
 
-    def _source(self, format: Format) -> Source:
-        origin = self._batch.source if format.pooled else self._path
-        if (origin, format.name) not in self._sources:
-            self._sources[origin, format.name] = Source(
-                origin=origin, kind="pool" if format.pooled else "file", header={}
-            )
-        return self._sources[origin, format.name]
+    def _pool(self, format: Format) -> StoredSource:
+        return self._pools.setdefault(format.name, StoredSource(origin=self._name, kind="pool", header={}))
 
-    def _note(self, format: Format, rows: Rows) -> None:
-        self._source(format).findings += [(rows.file, finding) for finding in rows.findings]
-        rows.findings.clear()
+    def _assembly_of(self, format: Format) -> Assembly:
+        self._assembly = self._assembly or Assembly(self._path, format, Spool())
+        return self._assembly
 
-    def _drain(self, format: Format, full: Rows) -> None:
-        """Checking and compressing a part is mostly Polars' work, so it can go on while the next one is parsed."""
-        self._wait()
-        self._writing.append(self._background.submit(self._write_part, format, full))
+    def _drain(self, format: Format, rows: Rows) -> None:
+        if format.pooled:
+            source = self._pool(format)
+            first = self._batch.first_position + sum(part.cases for part in source.parts)
+            stage_pool_rows(source, format, rows, first, self._batch.staging)
+        else:
+            self._assembly_of(format).add(rows)
+        files.release(self._data)
 
-    def _wait(self) -> None:
-        while self._writing:
-            self._writing.pop().result()
-
-    def _finish(self, format: Format, rows: Rows) -> None:
-        self._write_part(format, rows)
+    def _finish_whole(self, format: Format, rows: Rows) -> None:
+        source = stage_whole_source(self._assembly_of(format).tables(rows), self._path, self._batch.staging)
+        _take_findings(source, rows)
+        self._whole.append(source)
         self._redacted += rows.redacted
-        if format.repeats == "attempts":
-            self._attempts.append(self._path)
-
-    def _write_part(self, format: Format, rows: Rows) -> None:
-        source = self._source(format)
-        frames = assemble(source.origin, format, rows)
-        self._note(format, rows)
-        # The settling of the source adds the models that its parts turn out to hold.
-        source.header = frames.pop("sources").row(0, named=True) | {"models": list(rows.header.get("models", ()))}
-        first = (self._batch.first_position if format.pooled else 1) + sum(part.cases for part in source.parts)
-        if frames["cases"].height:
-            frames["cases"] = frames["cases"].with_columns(pl.col("position") + first - 1)
-            written = {table: self._batch.staging.add(frame) for table, frame in frames.items() if frame.height}
-            source.parts.append(Part(first, _models(frames["results"]), written))
-        storage.release(self._data)
-
-
-@dataclass(frozen=True)
-class Rewrite:
-    """Parts to be made into one that starts at ``first_position``, each with the paths of its files.
-
-    ``edits`` has, for a part's number and a table, the rows to drop or to give another key.
-    """
-
-    parts: list[tuple[Part, dict[str, str]]]
-    edits: dict[tuple[int, str], pl.DataFrame]
-    first_position: int
-    name: str | None
-    staging: Staging
-
-
-def rewrite(order: Rewrite) -> Part:
-    """Writes again only the tables that change."""
-    (first, _), *others = order.parts
-    part = Part(order.first_position, first.models, dict(first.files))
-    edited = {table for _, table in order.edits}
-    changing = TABLES[1:] if others or order.name else [table for table in TABLES if table in {"cases", *edited}]
-    frames = {}
-    for table in changing:
-        if pieces := [_edited(order, n, table) for n, (each, _) in enumerate(order.parts) if table in each.files]:
-            frames[table] = pl.concat(pieces)
-    if others:
-        frames = _by_file(frames)
-    frames["cases"] = frames["cases"].with_columns(position=pl.int_range(pl.len()) + order.first_position)
-    for table, frame in frames.items():
-        named = frame.with_columns(source=pl.lit(order.name)) if order.name else frame
-        part.files.pop(table, None)
-        if frame.height:
-            part.files[table] = order.staging.add(MODELS[table].validate(named))
-    part.files = {table: part.files[table] for table in TABLES if table in part.files}
-    part.models = _models(frames["results"]) if "results" in frames else part.models
-    return part
-
-
-def _edited(order: Rewrite, number: int, table: str) -> pl.DataFrame:
-    frame = pl.read_parquet(bytes(storage.read(order.parts[number][1][table])))
-    if (edits := order.edits.get((number, table))) is None:
-        return frame
-    changes = {key: pl.coalesce(f"new_{key}", key) for key in ("case_id", "attempt", "file") if key in frame.columns}
-    return (
-        frame.with_columns(row=pl.int_range(1, pl.len() + 1))
-        .join(edits, on="row", how="left", maintain_order="left")
-        .filter(pl.col("is_dropped").is_null() | ~pl.col("is_dropped"))
-        .with_columns(**changes)
-        .select(frame.columns)
-    )
-
-
-def _by_file(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """The order that reading all the files at once would give."""
-    owners = frames["cases"].select("case_id", owner="file")
-    return {
-        table: frame.join(owners, on="case_id", maintain_order="left").sort("owner", maintain_order=True).drop("owner")
-        for table, frame in frames.items()
-    }
-
-
-def _models(results: pl.DataFrame) -> list[str]:
-    return results["model"].unique(maintain_order=True).to_list()

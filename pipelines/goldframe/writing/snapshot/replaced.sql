@@ -10,15 +10,19 @@ where $prune or origin is null or path in (from moved);
 
 -- The earlier version of a log counts as a file that is gone, under a name of its own.
 create table earlier as
-select path, path || '@' || hash[6:21] as new_path, hash, origin, format, options
+select path, path || '@' || hash[6:21] as new_path, hash, origin, format, options, place
 from known semi join replaced using (path)
 where not $prune
     and format in (select unnest($log_formats::varchar[]))
-    and (hash not in (select hash from fresh) or (options = $options and origin in (select origin from fresh)));
+    and (hash not in (select hash from fresh) or (origin, format) in (select (origin, format) from fresh));
 
 delete from known where path in (select path from replaced);
-insert into known select new_path, hash, origin, format, options from earlier;
-insert into known select path, hash, origin, format, $options from fresh;
+insert into known select new_path, hash, origin, format, options, place from earlier;
+insert into known select path, hash, origin, format, $options, null from fresh;
+update known set place = listing.place
+from listing
+where known.path = listing.path and known.place is distinct from listing.place
+    and known.path not in (select path from opened where state = 'broken');
 
 select
     (select count(*) from listing) as files,
