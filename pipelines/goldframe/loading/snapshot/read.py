@@ -118,7 +118,7 @@ def _opened(folder: str, manifest: Manifest) -> Tables:
 
 
 def _redacted(tables: Tables) -> Tables:
-    """Applies today's rules to the results that an earlier release stored. Files with no sign of a secret stay on disk."""
+    """Redacts the results that an earlier release stored. Files with no sign of a secret stay on disk."""
     parts, spool = dict(tables.parts), Spool()
     with Database() as database:
         for table, text in _PRODUCED.items():

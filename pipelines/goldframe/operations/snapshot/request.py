@@ -43,7 +43,7 @@ class Request:
         return discovery.located(next(iter(self.listings), ""), name)
 
     def place_of(self, source: StrPath) -> str | None:
-        """Stands for the folder that a relative path starts from, as seen from the snapshot. The two may move together."""
+        """Stands for the folder that a relative path starts from, as seen from the snapshot."""
         if storage.is_remote(name := as_given(source)) or os.path.isabs(name):  # noqa: PTH117
             return None
         base = discovery.real(discovery.located(source, os.curdir))

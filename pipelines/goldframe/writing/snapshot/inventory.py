@@ -62,7 +62,7 @@ class FileCounts(NamedTuple):
 
 
 class Inventory:
-    """The working tables of a run. ``options`` stands for how files are read: one that was read otherwise is read again."""
+    """The working tables of a run. A file that was read under other ``options`` is read again."""
 
     def __init__(self, database: Database, options: str) -> None:
         self.database, self._options = database, options
