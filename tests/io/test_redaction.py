@@ -1,8 +1,12 @@
+import json
+
+import polars as pl
 import pytest
 from hypothesis import given
 
 from goldframe import UsageError
 from goldframe.io.redaction import MARK, redactor, unfilled
+from secret_samples import is_left, planted, sample_values
 from yaml_values import values
 
 redact = redactor({}).redact
@@ -103,3 +107,45 @@ def test_patterns_can_be_added_and_redaction_turned_off():
 
 def test_unfilled_names_the_marks_that_are_left():
     assert unfilled({"a": [f"x {MARK}", "filled"], "b": {"c": MARK}}) == ["input.a[0]", "input.b.c"]
+
+
+def test_no_planted_secret_is_left_and_a_column_gives_what_its_values_give():
+    secrets, values = zip(*planted(0), strict=True)
+    hider = redactor({})
+    clean = list(map(hider.value, values))
+    assert [value for secret, value in zip(secrets, clean, strict=True) if is_left(secret, value)] == []
+    assert list(map(hider.value, clean)) == clean
+    column, _ = hider.column(pl.Series(list(map(json.dumps, values))), is_json=True)
+    assert list(map(json.loads, column)) == clean
+    texts = [value for value in values if isinstance(value, str)]
+    assert hider.column(pl.Series(texts), is_json=False)[0].to_list() == list(map(hider.text, texts))
+
+
+def test_the_public_samples_lose_only_their_authorization_headers(shared):
+    changed = {path for _, value in sample_values(shared / "samples") for path in redact(value)[1]}
+    assert changed == {"request.authorization"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"token": "Paris"},
+        {"token": "ETH", "from_token": "ERC-20", "key": "C sharp minor"},
+        {"cookie": "chocolate-chip-oatmeal"},
+        {"credentials": ["MD", "PhD in nursing", "ISO9001"]},
+        {"key": "PROJ-1234", "keys": ["uploads/2026/06/a1b2c3d4e5.png", "maxOutputTokens", "2026-06-09T10:00:00Z"]},
+        {"auth": "required", "pwd": "/home/ana/work2026", "secret_santa": "Ana"},
+        "Send `Authorization: Bearer YOUR_API_KEY`, or set OPENAI_API_KEY=$KEY and api_key='<your key>'.",
+    ],
+)
+def test_an_everyday_word_hides_only_what_looks_like_a_secret(value):
+    assert redact(value) == (value, [])
+
+
+def test_a_known_secret_goes_whatever_it_looks_like():
+    assert redactor({}).knowing("open sesame", None, "a").text("a: open sesame") == f"a: {MARK}"
+
+
+@pytest.mark.parametrize("unit", ["token=", "sk-", "\\", "%25", "://a:", "Cookie: a=", "'password', '", "\x1b["])
+def test_a_long_run_of_near_misses_is_searched_to_its_end(unit):
+    assert API_KEY not in redact(f"{unit * 20_000} {API_KEY}")[0]

@@ -197,15 +197,17 @@ _NAME = rf"(?:{'|'.join(_NAMES)}|pass.?(?:word|wd|phrase)|authorization)(?:s|has
 ANY_SIGN = "(?i)" + "|".join(
     [
         rf"(?:{'|'.join(map(re.escape, _PREFIXES))})[a-z0-9_-]{{8}}",
-        r"eyj[a-z0-9_-]{7}|bearer[ \t+%\\]|private key|hooks[./\\%]|:[^ \"]+@|%40|sig[=%]|\\u00[2-7]",
+        r"eyj[a-z0-9_-]{7}|bearer[ \t+%\\]|key-----|hooks[./\\%]|:[^ \"]+@|%40|sig[=%]|\\u00[2-7]",
         rf"{_NAME}(?-i:[A-Z0-9_-][A-Za-z0-9_-]*)?[ \t]*[\"'\\%&\x1b:=]",
         rf"{_NAME}(?-i:[^a-z\"][^\"]*)?\"\s*[:,]|--[a-z_-]*{_NAME}",
     ]
 )
 
 _ESCAPE = re.compile(
-    r"(?:\x1b|\\{1,8}(?:u001[bB]|x1[bB]|033|e))\[[0-9;]{0,20}m"
-    r"|(?:%(?:25)?|\\{1,8}(?:u00|x))(?P<hex>0[9aAdD]|2[0-9a-cfA-CF]|3[a-fA-F]|40|[57][b-dB-D])"
+    r"(?:\x1b|%1[bB]|\\{1,8}(?:u001[bB]|x1[bB]|033|e))(?:\[|%5[bB])(?:[0-9;]|%3[bB]){0,30}m"
+    # Letters, digits and -_. need no escape, and ANY_SIGN would not see through one.
+    r"|(?:%(?:25)?|\\{1,8}(?:u00|x))(?!2[deDE]|3\d|[46][1-9a-fA-F]|[57][\daA]|5[fF])(?P<hex>[\da-fA-F]{2})"
+    r"|\\{1,8}u(?!00)[\da-fA-F]{4}"
     r"|\\{1,8}(?P<letter>[\"'/nrt])|(?P<entity>&(?:quot|amp|apos|#3[49]|#x2[27]);)"
 )
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
@@ -231,7 +233,7 @@ def _unescaped(text: str) -> tuple[str, list[int], list[int]]:
 
     def plain(found: re.Match[str]) -> str:
         if found["hex"]:
-            character = chr(int(found["hex"], 16))
+            character = chr(code) if (code := int(found["hex"], 16)) < 128 else " "
         elif found["letter"]:
             character = _CONTROLS.get(found["letter"], found["letter"])
         else:

@@ -1,13 +1,15 @@
 """Makes one source of the parts of many files: ids unique across them, positions without gaps, and old rows gone."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from goldframe.formats.assemble import ids_may_repeat
 from goldframe.formats.repeats import repeated_id
 from goldframe.formats.runs.trace import SPAN_FORMATS
+from goldframe.io import jsontext
 from goldframe.io.workers import Workers
 from goldframe.loading.snapshot.manifest import File, Part, StoredSource
 from goldframe.model.identity import numbered
@@ -37,12 +39,14 @@ class Draft:
     old_spans: int = 0
     loses_rows: bool = False
     is_misnamed: bool = False
+    new_headers: list[dict[str, Any]] = field(default_factory=list)
 
     def extend(self, more: StoredSource) -> None:
         """Adds what a batch read of the same source."""
         self.source.parts += more.parts
         self.source.spans += more.spans
         self.source.findings += more.findings
+        self.new_headers.append(more.header)
         self.is_misnamed |= self.source.header["source"] != more.header["source"]
 
 
@@ -63,17 +67,19 @@ class Settler:
             return source
         self.inventory.database.connection.execute("delete from outdated; delete from live_spans")
         if source.header["format"] in SPAN_FORMATS and (draft.loses_rows or len(source.spans) > draft.old_spans):
-            count = len(source.parts)
             join = SpanJoin(self.inventory, self.workers, self.reading, self.staging, self.locate)
-            join.run(source, draft.old_spans)
-            draft.is_misnamed |= len(source.parts) > count and name != source.origin
+            for built in join.run(source, draft.old_spans):
+                draft.extend(built)
         merged_from = _merged_from(draft)
         may_clash = draft.loses_rows or len(source.parts) > max(draft.old_parts, 1)
         edits = self._edits(draft, merged_from, name) if may_clash else {}
         new_name = name if draft.is_misnamed or name != source.header["source"] else None
+        dropped = sum(int(own["is_dropped"].sum()) for own in edits.values())
+        is_all_new = draft.old_parts and dropped == sum(part.cases for part in source.parts[: draft.old_parts])
+        headers = draft.new_headers if is_all_new and draft.new_headers else [source.header, *draft.new_headers]
         source.parts = self._rewritten(source.parts, merged_from, edits, new_name)
         models = dict.fromkeys(model for part in source.parts for model in part.models)
-        source.header |= {"source": name, "models": list(models)}
+        source.header = headers[0] | {"source": name, "models": list(models), "extra": _joined_extra(headers)}
         return source
 
     def located(self, part: Part) -> LocatedPart:
@@ -128,6 +134,16 @@ class Settler:
             if table in part.files:
                 path = self.locate(table, part.files[table])
                 self.inventory.insert(f"part_{table}", f"{number} as part, {_KEYS[table]}", [path])
+
+
+def _joined_extra(headers: list[dict[str, Any]]) -> str | None:
+    """The first value of each key, and the items of all lists: a score that one batch could not read still counts."""
+    joined: dict[str, Any] = {}
+    for extra in filter(None, (header["extra"] for header in headers)):
+        for key, value in jsontext.decode(extra, "extra").items():
+            if isinstance(known := joined.setdefault(key, value), list) and isinstance(value, list):
+                joined[key] = [*known, *(item for item in value if item not in known)]
+    return jsontext.text(joined) if joined else headers[0]["extra"]
 
 
 def _report_repeats(source: StoredSource, cases: pl.DataFrame, name: str) -> None:

@@ -37,8 +37,8 @@ class SpanJoin:
     staging: Staging
     locate: Callable[[str, File], str]
 
-    def run(self, source: StoredSource, old_files: int) -> None:
-        """Adds the parts of the rebuilt traces to ``source``, and drops the spans that no longer count."""
+    def run(self, source: StoredSource, old_files: int) -> list[StoredSource]:
+        """Drops from ``source`` the spans that no longer count, and returns the traces that were built again."""
         database = self.inventory.database
         paths = [self.locate(SPANS, file) for file in source.spans]
         database.connection.execute("delete from span_keys")
@@ -55,10 +55,9 @@ class SpanJoin:
                 yield _Build(source.origin, source.header["format"], picks, located, first, self.reading, self.staging)
                 first += traces
 
-        for built in self.workers.map(_build, orders()):
-            source.parts += built.parts
-            source.findings += built.findings
+        built = self.workers.map(_build, orders())
         source.spans = [file for group in _groups(source.spans) for file in self._compacted(source, group, paths)]
+        return built
 
     def _compacted(self, source: StoredSource, group: list[int], paths: list[str]) -> list[File]:
         edits = {n: self._frame("select row, new_file, is_dropped from span_edits where part = ?", n) for n in group}
