@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from goldframe.errors import SourceError, UsageError
 from goldframe.io import jsontext
-from goldframe.io.secret_signs import ANY_SIGN, Suspicion, looks_secret, secrets_in, suspicion_of, suspicion_of_pair
+from goldframe.io.secret_signs import (
+    ANY_SIGN,
+    Suspicion,
+    looks_secret,
+    may_hold_secret,
+    secrets_in,
+    suspicion_of,
+    suspicion_of_pair,
+)
 from goldframe.io.text import counted
 
 if TYPE_CHECKING:
@@ -64,7 +72,7 @@ class Redactor:
 
         Strings that are in ``keep`` stay as they are.
         """
-        if not self.is_on:
+        if not self.is_on or not (self.patterns or may_hold_secret(jsontext.text(value))):
             return value, []
         walk = _Walk(self, keep)
         return walk.clean(value, path, Suspicion.NONE, 0), walk.paths

@@ -120,7 +120,7 @@ _COOKIE_HEADER = re.compile(rf"(?i:cookie)[\"']?[ \t]{{0,3}}:[ \t]{{0,3}}({_COOK
 _NAMED = re.compile(
     r"(?<![\w-])(?P<name>[\w-]{3,60}+)"
     r"(?:[\"']?[ \t]{0,3}(?:=>|[:=])[ \t]{0,3}(?:\[(?=[\"']))?"
-    r"|(?P<pair>[\"'], ?)(?=b?[\"'])|[\"'], ?[\"']value[\"']: ?|(?P<flag> )(?=[^\s-]))",
+    r"|[\"'], ?[\"']value[\"']: ?|(?P<pair>[\"'], ?)(?=b?[\"'])|(?P<flag> )(?=[^\s-]))",
     re.ASCII,
 )
 # A line that was cut short has no closing quote.
@@ -191,6 +191,7 @@ _FINDERS: tuple[tuple[tuple[str, ...], Callable[[str], Spans]], ...] = (
     (("cookie",), _matching(_COOKIE_HEADER)),
     (_NAMES, _named),
 )
+_HINTS = tuple(dict.fromkeys([*_NAMES, *_PREFIXES, "eyj", "hooks", "@", "%40", "\\u0040", "\\x40", "sig"]))
 _NAME = rf"(?:{'|'.join(_NAMES)}|pass.?(?:word|wd|phrase)|authorization)(?:s|hash)?"
 
 # A pattern for Polars that matches every text, plain or JSON, in which anything above could be found.
@@ -213,8 +214,15 @@ _ESCAPE = re.compile(
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
+def may_hold_secret(text: str) -> bool:
+    """A quick test that most plain or JSON texts fail."""
+    return any(map(text.lower().__contains__, _HINTS))
+
+
 def secrets_in(text: str) -> Spans:
     """Where a text holds secrets, as it stands and as it reads without colour codes and escapes. Spans may overlap."""
+    if not may_hold_secret(text):
+        return
     yield from _found(text)
     plain, starts, shifts = _unescaped(text)
     if len(starts) > 1:

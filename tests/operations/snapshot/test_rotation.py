@@ -1,9 +1,11 @@
 """Traces outlive the logs that they were read from."""
 
 import gzip
-import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import goldframe
@@ -32,7 +34,6 @@ def snapshot(cli, line="logs"):
 def test_traces_that_a_log_no_longer_has_stay_until_pruned(cli, log, source):
     log("ab")
     snapshot(cli, source)
-    Path("logs/app.jsonl.1.gz").write_bytes(gzip.compress(LOG.read_bytes()))
     log("bc", question="again")
     assert snapshot(cli, source) == snapshot(cli, source) == (1, "abc")
     cases = goldframe.load("snap").cases.sort("case_id")
@@ -49,7 +50,7 @@ def test_a_log_that_was_truncated_to_nothing_loses_no_trace(cli, log):
     log("ab")
     snapshot(cli)
     log("")
-    assert "the file is empty" in cli("snapshot logs -o snap").err
+    assert snapshot(cli) == (1, "ab")
     assert ids("snap") == ["a", "b"]
     log("c")
     assert snapshot(cli) == (1, "abc")
@@ -95,25 +96,70 @@ def test_an_edited_dataset_is_replaced(cli):
         assert snapshot(cli) == (0, name)
 
 
-def test_a_trace_in_two_batches_is_reported(cli, log, small_batches):
+def test_a_trace_that_two_batches_both_hold_whole_is_reported(cli, small_batches):
     for number, name in enumerate("abca"):
-        log(name, f"logs/{number}.jsonl")
+        lines(f"logs/{number}.jsonl", [langfuse_trace(name)])
     ran = cli("snapshot logs -o snap")
     assert (ran.code, "the id 'a' is already used in logs/0.jsonl" in ran.err) == (2, True)
 
 
+@pytest.mark.parametrize("name", ["app.jsonl.1", "app.jsonl-20260609", "app.jsonl.2.gz"])
+def test_lines_that_were_rotated_away_before_a_run_are_read(cli, log, name):
+    log("a")
+    snapshot(cli)
+    log("ab")
+    Path("logs", name).write_bytes((gzip.compress if name.endswith(".gz") else bytes)(LOG.read_bytes()))
+    log("")
+    assert snapshot(cli) == (0, "ab")
+
+
+ROOT = export(span(1, {"input.value": "Capital of Peru?"}, trace="a", seconds=(0, 5)))
+CALL = export(span(2, {"output.value": "Lima", "llm.model_name": "m"}, trace="a", parent=1))
+
+
+def trace_a():
+    query = "select text, output, model from cases join results using (case_id) where name = 'a'"
+    return goldframe.load("snap").sql(query).rows()
+
+
 @pytest.mark.parametrize("changed", [0, 1])
-def test_a_trace_in_two_files_is_not_replaced_by_the_spans_of_one(cli, changed):
-    root = span(1, {"input.value": "Capital of Peru?"}, trace="a", seconds=(0, 5))
-    call = span(2, {"output.value": "Lima", "llm.token_count.prompt": 7}, trace="a", parent=1)
-    halves = [export(root), export(call)]
-    for number, half in enumerate(halves):
+def test_a_trace_in_two_files_stays_whole_when_one_grows(cli, changed):
+    for number, half in enumerate([ROOT, CALL]):
         lines(f"logs/{number}.jsonl", [half])
     snapshot(cli)
-    shutil.copytree("snap", "before")
-    lines(f"logs/{changed}.jsonl", [halves[changed], otlp_trace("b")])
-    ran = cli("snapshot logs -o snap")
-    assert (ran.code, "the id 'a' is already used" in ran.err) == (2, True)
-    assert rows_of("snap") == rows_of("before")
-    assert snapshot(cli, "logs --prune") == (0, "ab")
+    lines(f"logs/{changed}.jsonl", [[ROOT, CALL][changed], otlp_trace("b")])
+    assert snapshot(cli) == (0, "ab")
+    assert trace_a() == [("Capital of Peru?", '"Lima"', "m")]
     assert rows_of("snap") == rows_of("logs")
+
+
+def test_a_trace_is_joined_across_runs_though_its_first_spans_are_gone(cli):
+    lines(LOG, [CALL])
+    snapshot(cli)
+    lines(LOG, [ROOT])
+    assert snapshot(cli) == (1, "a")
+    assert trace_a() == [("Capital of Peru?", '"Lima"', "m")]
+    assert snapshot(cli, "logs --prune") == (0, "a")
+    assert rows_of("snap") == rows_of("logs")
+
+
+def test_stored_spans_hold_no_secret(cli):
+    inner = span(2, {"input.value": '{"password": "hunter2"}'}, trace="a", parent=1)
+    lines(LOG, [ROOT, export(inner), otlp_trace("b", "password=hunter2x")])
+    snapshot(cli)
+    assert "hunter2" not in "".join(pl.read_parquet(path).write_ndjson() for path in Path("snap").rglob("*.parquet"))
+    assert rows_of("snap") == rows_of("logs")
+
+
+def test_a_log_that_is_truncated_while_it_is_read_does_not_kill_the_process():
+    script = """
+import os, goldframe
+from goldframe.io import files
+hash_of = files.content_hash
+files._MAP_ABOVE = 4096
+files.content_hash = lambda data: (len(data) > 10_000 and os.truncate("app.jsonl", 0), hash_of(data))[1]
+print(goldframe.snapshot("app.jsonl", "snap").rows["cases"])
+"""
+    lines("app.jsonl", [otlp_trace(f"t{number}") for number in range(200)])
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "200\n"
+    assert Path("app.jsonl").read_bytes() == b""

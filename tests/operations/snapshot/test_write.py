@@ -12,6 +12,8 @@ import pyarrow.parquet
 import pytest
 
 import goldframe
+from goldframe.io.paths import RelativePath
+from goldframe.loading.snapshot import manifest as manifests
 from operations.snapshot.samples import TABLES, content, ids, lines, rows_of, trace_text, traces, write
 from support import ROOT, read_json, report, write_json
 
@@ -257,12 +259,6 @@ def test_every_file_in_a_days_folder_belongs_to_that_day():
     assert goldframe.snapshot("logs", "snap", since="2026-06-01", until="2026-06-01").rows["cases"] == 2
 
 
-def test_rotated_logs_that_are_not_read_are_counted(cli):
-    for name in ("app.jsonl", "app.jsonl.1", "app.jsonl.2.gz", "app.jsonl-20260601", "notes.md"):
-        lines(f"logs/{name}", [{"input": name}])
-    assert "Passed over 3 compressed or rotated files" in cli("snapshot logs -o snap").err
-
-
 def test_another_store_is_not_taken_for_a_local_folder(cli):
     traces([1])
     assert (cli("snapshot logs -o gs://bucket/snap").code, Path("gs:").exists()) == (2, False)
@@ -272,3 +268,73 @@ def test_a_folder_is_no_snapshot_for_a_name_alone():
     lines("mine/_inventory/stock.jsonl", [{"input": "a"}])
     lines("mine/manifest.json/more.jsonl", [{"input": "b"}])
     assert len(ids("mine")) == 2
+
+
+def test_a_namesake_from_another_folder_replaces_nothing_unasked(cli, monkeypatch, tmp_path):
+    for folder in "ab":
+        report(f"{folder}/report.json", {"m": {folder: {"q": 4}}})
+    monkeypatch.chdir(tmp_path / "a")
+    cli("snapshot report.json -o ../snap")
+    before = content("../snap")
+    monkeypatch.chdir(tmp_path / "b")
+    ran = cli("snapshot report.json -o ../snap")
+    assert (ran.code, "read from another folder" in ran.err, content("../snap")) == (2, True, before)
+    assert cli("snapshot ../b/report.json -o ../snap --json").json["rows"]["cases"] == 2
+    assert cli("snapshot report.json -o ../snap --force").code == 0
+    assert goldframe.load("../snap").cases["text"].unique().to_list() == ["b"]
+
+
+def test_a_project_that_moved_with_its_snapshot_still_updates_it(cli, monkeypatch):
+    report("here/report.json", {"m": {"fox": {"q": 4}}})
+    goldframe.snapshot(RelativePath("here", "report.json"), RelativePath("here", "snap"))
+    monkeypatch.chdir(Path("here").rename("there"))
+    report("report.json", {"m": {"owl": {"q": 4}}})
+    assert cli("snapshot report.json -o snap").code == 0
+    assert rows_of("snap") == rows_of("report.json")
+
+
+def test_an_update_keeps_the_manifests_mode():
+    traces([1])
+    goldframe.snapshot("logs", "snap")
+    Path("snap/manifest.json").chmod(0o600)
+    traces([2])
+    goldframe.snapshot("logs", "snap")
+    assert Path("snap/manifest.json").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("name", ["operations.snapshot.update.__version__", "io.redaction.RULES_VERSION"])
+def test_files_are_read_again_by_another_release_or_other_rules(monkeypatch, name):
+    traces([1, 2])
+    goldframe.snapshot("logs", "snap")
+    monkeypatch.setattr(f"goldframe.{name}", 99)
+    assert [goldframe.snapshot("logs", "snap").changed for _ in range(2)] == [2, 0]
+    assert rows_of("snap") == rows_of("logs")
+
+
+def test_what_an_earlier_release_left_unredacted_is_not_shown_and_goes_at_the_next_update(cli):
+    secret = "sk-" + "Ab3x" * 8
+    lines("run.jsonl", [{"input": "q", "output": f"use {secret}"}])
+    goldframe.snapshot("run.jsonl", "snap", no_redact=True)
+    manifest = manifests.read("snap")
+    manifest.redaction, manifest.redaction_rules = manifests.redaction_of({}), 1
+    Path("snap/manifest.json").write_bytes(manifests.encode(manifest))
+    assert goldframe.load("snap").results["output"].to_list() == ['"use [REDACTED]"']
+    traces([1])
+    goldframe.snapshot("snap", "copy")
+    assert goldframe.snapshot("logs", "snap").kept == 1
+    for path in [*Path("snap").rglob("*.parquet"), *Path("copy").rglob("*.parquet")]:
+        assert secret not in pl.read_parquet(path).write_ndjson()
+
+
+def test_frames_and_tables_are_sources_and_replace_no_other_rows_unasked():
+    rows = [{"input": "a", "output": "password=hunter22"}, {"input": "b", "output": "fine"}]
+    traces([1])
+    goldframe.snapshot(["logs", pl.DataFrame(rows)], "snap")
+    assert rows_of("snap") == rows_of("logs", rows)
+    goldframe.snapshot(rows, "snap")
+    with pytest.raises(goldframe.OutputError, match="force=True"):
+        goldframe.snapshot(rows[1:], "snap")
+    more = goldframe.load(rows, no_redact=True).renamed({"frame": "tuesday"}).where("text = 'a'")
+    assert goldframe.snapshot(more, "snap").rows["cases"] == 4
+    assert "hunter" not in goldframe.load("snap").results.write_ndjson()
+    assert goldframe.snapshot(rows[1:], "snap", force=True).rows["cases"] == 3
