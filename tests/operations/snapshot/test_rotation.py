@@ -46,14 +46,15 @@ def test_traces_that_a_log_no_longer_has_stay_until_pruned(cli, log, source):
     assert rows_of("snap") == rows_of(source)
 
 
-def test_a_log_that_was_truncated_to_nothing_loses_no_trace(cli, log):
+@pytest.mark.parametrize("source", ["logs", "logs/app.jsonl"])
+def test_a_log_that_was_truncated_to_nothing_loses_no_trace(cli, log, source):
     log("ab")
-    snapshot(cli)
+    snapshot(cli, source)
     log("")
-    assert snapshot(cli) == (1, "ab")
+    assert snapshot(cli, source) == (1, "ab")
     assert ids("snap") == ["a", "b"]
     log("c")
-    assert snapshot(cli) == (1, "abc")
+    assert snapshot(cli, source) == (1, "abc")
 
 
 def test_an_appended_log_doubles_nothing(cli, log):

@@ -163,6 +163,8 @@ class _Update:
     def _refuse_empty_sources(self, receipts: list[Receipt]) -> None:
         for number in self.inventory.barren_sources():
             name = self.names[number]
+            if any(origin == name for origin, _ in self.inventory.origins()):
+                continue  # Its logs have just been emptied.
             broken = [finding for receipt in receipts if receipt.source == name for finding in receipt.broken]
             raise SourceError(str(broken[0])) if broken else discovery.nothing_in(name)
 

@@ -13,7 +13,7 @@ from goldframe.formats.assemble import Assembly, assemble
 from goldframe.formats.base import Format
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.trace import SPAN_FORMATS, add_spans
-from goldframe.io import files, storage
+from goldframe.io import compression, files, storage
 from goldframe.io.files import Buffer
 from goldframe.io.paths import StrPath, as_given
 from goldframe.loading.batches import Reader, unreadable
@@ -133,6 +133,8 @@ class _BatchWriter:
         digest = files.content_hash(data)
         if digest == known_hash:
             return _OpenedFile(path, stamp, digest, "same")
+        if known_hash and not data and compression.plain_name(path).endswith((".jsonl", ".ndjson")):
+            return _OpenedFile(path, stamp, digest, "read")  # A log that has just been emptied.
         self._path, self._data, self._assembly = path, data, None
         try:
             read = self._reader.read(path, data, self._drain)
