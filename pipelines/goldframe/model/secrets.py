@@ -15,6 +15,8 @@ from goldframe.model.options import Reading
 _PRODUCED = (("results", "output", True), ("results", "error", False), ("scores", "reason", False))
 # Another tool's file keeps its settings and a second copy of each output in these.
 _COPIES = (("cases", "record"), ("cases", "extra"), ("sources", "record"), ("sources", "extra"))
+# A dataset is a person's own, but for what a run has cached in it under these keys.
+_CACHED = ("last_output", "last_eval")
 _WRITTEN_BY_A_PERSON = ("input", "ground_truth", "metadata")
 # The keys of these objects are the names of dimensions, and one may well be called `no_secret`.
 _BY_DIMENSION = frozenset(
@@ -27,7 +29,7 @@ def redact_frames(
 ) -> tuple[dict[str, pl.DataFrame], int]:
     """A batch of tables without the secrets in its outputs, errors and reasons, and how many values were changed.
 
-    Tables and columns may be absent. Inputs, references and datasets' own records are never changed; the readers of
+    Tables and columns may be absent. What a person wrote in a case is never changed; the readers of
     traces redact an input before it is hashed. Redacting twice changes nothing more.
     """
     hider, clean, count = redactor(reading), dict(frames), 0
@@ -36,9 +38,9 @@ def redact_frames(
             texts, changed = hider.column(clean[table][column], is_json=is_json)
             if changed:
                 clean[table], count = clean[table].with_columns(texts), count + changed
-    for table, column in _COPIES if holds != "cases" else ():
+    for table, column in _COPIES:
         if table in clean and column in clean[table]:
-            clean[table] = _without_copies(clean[table], column, hider)
+            clean[table] = _without_copies(clean[table], column, hider, is_dataset=holds == "cases")
     return clean, count
 
 
@@ -48,8 +50,11 @@ def redact_finding(finding: Finding, reading: Reading) -> Finding:
     return replace(finding, message=hider.text(finding.message), record=finding.record and hider.text(finding.record))
 
 
-def _without_copies(frame: pl.DataFrame, column: str, hider: Redactor) -> pl.DataFrame:
-    indexes = hider.suspects(frame[column])
+def _without_copies(frame: pl.DataFrame, column: str, hider: Redactor, *, is_dataset: bool) -> pl.DataFrame:
+    texts = frame[column]
+    if is_dataset and texts.null_count() < len(texts):
+        texts = texts.set(~texts.str.contains_any([f'"{key}"' for key in _CACHED]), None)
+    indexes = hider.suspects(texts)
     if not indexes:
         return frame
     written = [name for name in _WRITTEN_BY_A_PERSON if name in frame]
@@ -57,7 +62,10 @@ def _without_copies(frame: pl.DataFrame, column: str, hider: Redactor) -> pl.Dat
     for index, (text, *theirs) in zip(indexes, frame.select(column, *written)[indexes].iter_rows(), strict=True):
         value = jsontext.decode(text, column)
         keep = {string for each in theirs if each for string in _strings(jsontext.decode(each, column))}
-        clean = _with_dimensions(value, hider.redact(value, keep=keep)[0], hider)
+        if is_dataset and isinstance(value, dict):
+            clean = value | {key: hider.value(value[key]) for key in _CACHED if key in value}
+        else:
+            clean = value if is_dataset else _with_dimensions(value, hider.redact(value, keep=keep)[0], hider)
         if clean != value:
             changed[index] = jsontext.text(clean)
     return (

@@ -14,7 +14,8 @@ from support import read_json
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(document, "_CHUNK_BYTES", 300)
+    chunks = document.Document.chunks
+    monkeypatch.setattr(document.Document, "chunks", lambda self, size=None: chunks(self, 300))
     monkeypatch.setattr(rows, "PART_CASES", 4)
 
 

@@ -12,6 +12,7 @@ import pyarrow.parquet
 import pytest
 
 import goldframe
+from formats.runs.builders import promptfoo_file, promptfoo_row
 from goldframe.io.paths import RelativePath
 from goldframe.loading.snapshot import manifest as manifests
 from operations.snapshot.samples import TABLES, content, ids, lines, rows_of, trace_text, traces, write
@@ -313,8 +314,8 @@ def test_files_are_read_again_by_another_release_or_other_rules(monkeypatch, nam
 
 def test_what_an_earlier_release_left_unredacted_is_not_shown_and_goes_at_the_next_update(cli):
     secret = "sk-" + "Ab3x" * 8
-    lines("run.jsonl", [{"input": "q", "output": f"use {secret}"}])
-    goldframe.snapshot("run.jsonl", "snap", no_redact=True)
+    write_json("run.json", promptfoo_file([promptfoo_row(0, "q", response={"output": f"use {secret}"})]))
+    goldframe.snapshot("run.json", "snap", no_redact=True)
     manifest = manifests.read("snap")
     manifest.redaction, manifest.redaction_rules = manifests.redaction_of({}), 1
     Path("snap/manifest.json").write_bytes(manifests.encode(manifest))
@@ -327,14 +328,18 @@ def test_what_an_earlier_release_left_unredacted_is_not_shown_and_goes_at_the_ne
 
 
 def test_frames_and_tables_are_sources_and_replace_no_other_rows_unasked():
-    rows = [{"input": "a", "output": "password=hunter22"}, {"input": "b", "output": "fine"}]
+    rows = [{"input": "a", "said": "password=hunter22"}, {"input": "b", "said": "fine"}]
     traces([1])
-    goldframe.snapshot(["logs", pl.DataFrame(rows)], "snap")
+    goldframe.snapshot(["logs", rows], "snap")
     assert rows_of("snap") == rows_of("logs", rows)
     goldframe.snapshot(rows, "snap")
     with pytest.raises(goldframe.OutputError, match="force=True"):
         goldframe.snapshot(rows[1:], "snap")
-    more = goldframe.load(rows, no_redact=True).renamed({"frame": "tuesday"}).where("text = 'a'")
+    more = (
+        goldframe.load(pl.DataFrame(rows), map=["output=said"], no_redact=True)
+        .renamed({"frame": "tuesday"})
+        .where("text = 'a'")
+    )
     assert goldframe.snapshot(more, "snap").rows["cases"] == 4
     assert "hunter" not in goldframe.load("snap").results.write_ndjson()
     assert goldframe.snapshot(rows[1:], "snap", force=True).rows["cases"] == 3

@@ -1,5 +1,5 @@
 -- Writes the list of files, and the marks by which the next run knows those that are unchanged.
-copy (from known order by path) to $inventory
+copy (select * replace (coalesce(place, '') as place) from known order by path) to $inventory
 (format parquet, compression zstd, compression_level 1, kv_metadata {'goldframe.salt': $salt});
 
 -- A file that changed just before it was listed could change again within its clock's tick, so it gets no mark.

@@ -3,6 +3,7 @@ select path
 from known
 join listing using (path)
 join opened using (path)
-where known.place <> listing.place and state = 'read' and known.hash <> opened.hash and known.origin is not null
+where nullif(known.place, '') <> listing.place
+    and state = 'read' and known.hash <> opened.hash and known.origin is not null
 order by path
 limit 1;

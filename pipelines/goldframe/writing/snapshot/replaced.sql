@@ -18,10 +18,10 @@ where not $prune
 
 delete from known where path in (select path from replaced);
 insert into known select new_path, hash, origin, format, options, place from earlier;
-insert into known select path, hash, origin, format, $options, null from fresh;
+insert into known select path, hash, origin, format, $options, place from fresh join listing using (path);
 update known set place = listing.place
 from listing
-where known.path = listing.path and known.place is distinct from listing.place
+where known.path = listing.path and nullif(known.place, '') is distinct from listing.place
     and known.path not in (select path from opened where state = 'broken');
 
 select
