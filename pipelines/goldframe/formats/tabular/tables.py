@@ -1,15 +1,14 @@
 """The formats whose columns are the user's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from goldframe.errors import SourceError, nearest
+from goldframe.errors import nearest
 from goldframe.formats.base import Format, Writer
 from goldframe.formats.document import Document
 from goldframe.formats.evaly.kinds import KINDS, container_of, kind_of_item
-from goldframe.formats.records import Row
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import delimited, documents, layout, parquet, workbook
 from goldframe.formats.tabular.container import Container, IsHeader
@@ -42,25 +41,28 @@ def layout_of(format: str, document: Document) -> layout.Layout:
     return _table_of(format, document).layout
 
 
-def raw_rows(document: Document, is_header: IsHeader) -> Iterator[tuple[str, Row]]:
-    """Each row's place and filled cells, with no meaning given to any column. A row that is malformed raises."""
-    holding = (container for container in _CONTAINERS if container.columns(document, is_header))
-    named = (container for container in _CONTAINERS if document.suffix in container.suffixes)
-    for batch in (next(holding, None) or next(named, delimited.CSV)).scan(document, is_header).batches:
-        if batch.rejected:
-            raise SourceError(str(batch.rejected[0]))
-        yield from batch.decoded().placed()
-
-
 def is_users_table(document: Document) -> bool:
-    """Whether the options say that the document is a table, whatever else its columns look like."""
-    return bool(document.reading.get("reshape") or document.reading.get("no_header")) or has_mapped_columns(document)
+    """Whether the options say that a document is a table, whatever else its columns look like.
+
+    The options reach every source of a command, so they leave alone a golden set or a report beside the table.
+    """
+    is_object = isinstance(document.head, dict)
+    if document.reading.get("reshape"):
+        return not (is_object and _is_evalys(document.head))
+    if document.reading.get("no_header") and document.syntax == "other" and document.suffix != ".eval":
+        return document.suffix != ".txt" or bool(document.map)
+    # Rows inside some tool's own object are still that tool's.
+    return bool(document.map) and not is_object and _has_mapped_columns(document)
 
 
-def has_mapped_columns(document: Document) -> bool:
-    """Whether the document has rows with some column that ``--map`` names."""
+def _is_evalys(header: dict[str, Any]) -> bool:
+    is_typed = any(str(header.get(key)) in KINDS for key in ("type", "pipeline", "eval_type"))
+    return is_typed or ("summary" in header and "items" in header) or "source_report" in header
+
+
+def _has_mapped_columns(document: Document) -> bool:
     mapped = set(map(layout.normal, layout.parse_map(document.map).columns))
-    found = (container.columns(document, _header_test(document)) for container in _CONTAINERS)
+    found = (container.columns(document, _header_test(document)) for container in CONTAINERS.values())
     return any(not mapped.isdisjoint(map(layout.normal, columns)) for columns in found)
 
 
