@@ -16,7 +16,8 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/lint-imports --no-cache
 
 # Needs Node.js and Chromium.
-interop: .venv/.test .venv/.peers tests/interop/node_modules
+TOOLS := tests/interop/tools
+interop: .venv/.test .venv/.peers tests/interop/node_modules $(TOOLS)/node_modules $(TOOLS)/.venv/.installed
 	$(BIN)/pytest -q tests/interop
 
 # All the benchmarks, or those named, as in `make bench BENCH=datasets`.
@@ -43,4 +44,13 @@ clean:
 
 tests/interop/node_modules: tests/interop/package.json
 	cd tests/interop && npm install --no-package-lock --no-audit --no-fund
+	@touch $@
+
+$(TOOLS)/node_modules: $(TOOLS)/package.json
+	cd $(TOOLS) && npm install --omit=optional --ignore-scripts --no-package-lock --no-audit --no-fund
+	@touch $@
+
+$(TOOLS)/.venv/.installed: $(TOOLS)/requirements.txt $(TOOLS)/constraints.txt
+	$(PYTHON) -m venv $(TOOLS)/.venv
+	$(TOOLS)/.venv/bin/pip install --quiet --requirement $(TOOLS)/requirements.txt
 	@touch $@
