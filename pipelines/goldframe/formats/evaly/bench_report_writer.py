@@ -72,7 +72,7 @@ class RunFacts(msgspec.Struct, omit_defaults=True, kw_only=True):
     target_version: str | None = None
     labels: dict[str, str] = {}
     evaluators: dict[str, str] = {}
-    lower_is_better: list[str] = []
+    lower_is_better: list[str] | None = None
     informational: list[str] = []
     seed: int | None = None
     reruns: list[Rerun] = []
@@ -81,7 +81,7 @@ class RunFacts(msgspec.Struct, omit_defaults=True, kw_only=True):
 
 def bench_report(items: Sequence[Item], *, name: str, type: str, scale: Scale | None, facts: RunFacts) -> Object:
     """The report as a JSON document. ``scale`` is the one that all dimensions share, without which is no overall."""
-    rule = OverallRule(scale, frozenset(facts.lower_is_better), frozenset(facts.informational))
+    rule = OverallRule(scale, frozenset(facts.lower_is_better or ()), frozenset(facts.informational))
     is_image = type in KINDS and KINDS[type].is_image
     names = {item.case.name for item in items}
     entries = [

@@ -1,213 +1,303 @@
-"""``goldframe bench``: runs a dataset through a target, scores the outputs and saves a report."""
+"""Runs a dataset through a model or a target, scores the outputs and saves a report."""
 
 import logging
 import os
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from goldframe.errors import OutputError, SourceError, UsageError, suggest
-from goldframe.io import files, jsontext, redaction
+from goldframe.errors import SourceError, UsageError
+from goldframe.formats.evaly.bench_report_writer import RunFacts
+from goldframe.formats.values import DEFAULT_MODEL
+from goldframe.io import files
+from goldframe.io.paths import RelativePath, StrPath, as_given
 from goldframe.io.text import counted
 from goldframe.loading import sources
 from goldframe.model.case import Case
-from goldframe.model.options import Destination, Reading, Source, Sources, listed
-from goldframe.model.outcome import Outcome
-from goldframe.model.projection import Projection
-from goldframe.model.tables import Header, Tables
-from goldframe.operations.running import calls, resume
-from goldframe.operations.running.bench_outcome import Bench, Problem, problems_of
-from goldframe.operations.running.evaluators import Evaluator, PythonEvaluator, load_evaluators, unmatched_ground_truth
-from goldframe.operations.running.report import check_name, common_scale, report_document
-from goldframe.operations.running.runner import Scoring, Trial, run_trials
-from goldframe.operations.running.settings import bench_settings
-from goldframe.operations.running.targets import open_target, timestamp
+from goldframe.model.options import Destination, InputFile, Reading, Source, listed
+from goldframe.model.projection import EVERYTHING, Projection
+from goldframe.model.tables import Tables
+from goldframe.operations.running import plan, stored
+from goldframe.operations.running.bench_outcome import Bench, problems_of
+from goldframe.operations.running.bench_run import BenchRun, most_reruns
+from goldframe.operations.running.builtin.models import BuiltinModels
+from goldframe.operations.running.project_files import ProjectFiles, folders_named_in
+from goldframe.operations.running.resume import STATE_FOLDER, Fingerprint
+from goldframe.operations.running.runner import Trial
+from goldframe.operations.running.session import Session, check_report_path, evaluators_key
+from goldframe.operations.running.settings import Evaluators, ProjectSettings, ScoringSettings, TargetSettings
+from goldframe.operations.running.targets import Target, open_target, target_name, timestamp
+from goldframe.operations.verdicts.policy import ALPHA, Policy, Rule
 
 log = logging.getLogger(__name__)
 
-STATE = Path(".goldframe", "bench")
-UNNAMED_MODEL = "default"
-MAX_CALLS = 1_000_000
 
 
 def bench(
     dataset: Source,
     *,
-    model: Sequence[str] = (),
+    model: str | Sequence[str] = (),
     output: Destination | None = None,
-    target: str | None = None,
+    target: str | Callable[..., Any] | None = None,
     command: str | None = None,
-    evaluators: Sources = (),
-    repeat: int = 1,
-    concurrency: int = calls.CONCURRENCY,
-    timeout: float = calls.TIMEOUT,
+    model_url: str | None = None,
+    prompt_template: InputFile | None = None,
+    model_param: Mapping[str, Any] | None = None,
+    price: str | Sequence[str] = (),
+    evaluators: Evaluators = (),
+    score: str | Sequence[str] = (),
+    dimensions: str | Sequence[str] = (),
+    judge: str | None = None,
+    judge_url: str | None = None,
+    where: str | None = None,
+    limit: int | None = None,
+    label: Mapping[str, str | int | float] | None = None,
+    repeat: int | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
+    rpm: float | None = None,
+    retry_failed: Source | None = None,
     check_expected: bool = False,
+    no_confirm: bool = False,
+    stop_early: bool = False,
+    seed: int | None = None,
+    rule: Rule | None = None,
+    tolerance: float = 0.0,
+    alpha: float = ALPHA,
+    allow_missing: bool = False,
+    max_missing: float = 0.0,
+    allow_changed: bool = False,
+    dimension: str | Sequence[str] | None = None,
+    by: str | Sequence[str] | None = None,
+    must_pass: str | None = None,
+    max_increase: str | Sequence[str] | None = None,
     restart: bool = False,
+    resume: bool = False,
     force: bool = False,
+    yes: bool = False,
     confirm: Callable[[], bool] | None = None,
+    project: StrPath | None = None,
     **reading: Unpack[Reading],
 ) -> Bench:
-    """Runs every case ``repeat`` times through each model, and saves the scored outputs as a report.
+    """Runs each case through a model or a target of your own, scores the outputs, and saves them as a report.
 
-    ``confirm`` is asked once everything has been checked and the number of calls logged. After a crash, the same
-    call goes on where it stopped, unless ``restart`` is set.
+    Options that are left out come from ``[tool.goldframe.bench]`` in the nearest ``pyproject.toml``. Everything is
+    checked before the first call. After a crash, the same call goes on where it stopped.
+
+    Args:
+        dataset: The cases: a path, a frame, a list of dicts, or tables.
+        model: Built-in models, such as ``"openai/gpt-4o-mini"`` or ``"flux-schnell"``. With a target, names that are
+            handed to it.
+        output: Where the report is saved. By default it goes into ``.goldframe/bench``.
+        target: A function of the input, or its name as ``"module:function"``.
+        command: A shell command that reads the input as JSON, and prints the output as JSON.
+        model_url: The address of an OpenAI-compatible server for the built-in models.
+        prompt_template: A Jinja file that makes a built-in model's prompt from the input.
+        model_param: Settings for each request to a built-in model, such as ``{"temperature": 0}``.
+        price: Dollars for a million tokens in and out, as ``"0.15,0.60"``, or for an image.
+        evaluators: Functions, and Python or YAML files of them, that score an output.
+        score: Built-in scorers, such as ``"exact_match"``, ``"faithfulness"`` or ``"rubric:tone.md"``.
+        dimensions: Dimensions for the judge of images, such as ``"visual_quality"``.
+        judge: The model behind the scorers that need one, as ``"PROVIDER/MODEL"``.
+        judge_url: The address of an OpenAI-compatible server for the judge.
+        where: Runs and checks only the cases that meet this SQL condition.
+        limit: Runs and checks only this many cases.
+        label: Facts to record in the report, such as ``{"commit": "4f2a"}``.
+        repeat: The attempts at each case by each model. The default is 1.
+        concurrency: How many calls run at once. The default is 4.
+        timeout: The seconds that one call may take. The default is 600.
+        retries: How often a failed call is tried again. The default is 5 for built-in models, and else 0.
+        rpm: The most calls a minute to the target and the judge together.
+        retry_failed: An earlier run. Its results are taken over, and only the calls that gave none are made.
+        check_expected: Checks each model against the dataset's expected scores. ``rule``, ``tolerance``, ``alpha``,
+            ``allow_missing``, ``max_missing``, ``allow_changed``, ``dimension``, ``by``, ``must_pass`` and
+            ``max_increase`` are then as for ``check``.
+        no_confirm: Makes no further calls to confirm that a case fell, or to measure noise.
+        stop_early: Takes the cases in random order, and stops once the verdict can be predicted.
+        seed: Fixes that order.
+        restart: Drops the results of an interrupted run.
+        resume: Takes over earlier outputs even though the target may have changed since.
+        force: Replaces an existing report.
+        yes: Allows calls to built-in models and judges that cost money.
+        confirm: Asked instead of ``yes``, once the number of calls is logged. False cancels the run.
+        project: The folder of the target's code, ``.env`` and ``pyproject.toml``. The default is the working one.
+        **reading: How the dataset is read, and what is redacted.
+
+    Returns:
+        The mean scores, the calls that failed, the verdict on each model, and the report's ``tables``.
+
+    Raises:
+        UsageError: An option makes no sense, or paid calls were not allowed.
+        SourceError: The dataset cannot be read or run.
+        TargetError: The target or an evaluator cannot be loaded, or a service refuses the key.
+        OutputError: The report cannot be written, or would replace a file.
     """
-    calls.check_limits(concurrency, timeout)
-    settings = bench_settings(target, command, listed(evaluators))
-    tables = sources.read(dataset, Projection.of("sources", "cases", "expected"), reading)
-    header, cases = tables.header, tables.whole_cases()
-    named = _models(model, header)
-    models = named or [UNNAMED_MODEL]
-    trials = _trials(cases, models, repeat, header)
-    secrets = redaction.Secrets(reading)
-    path = _spare_path(header) if output is None else os.fspath(output)
-    _check_output(path, [header.source, *settings.evaluators], force)
-    with ExitStack() as stack:
-        running = open_target(
-            target=settings.target,
-            command=settings.command,
-            redact=secrets.redact,
-            timeout=timeout,
-            models=named,
-            root=settings.root,
+    policy = Policy(
+        rule=rule,
+        tolerance=tolerance,
+        alpha=alpha,
+        allow_missing=allow_missing,
+        max_missing=max_missing,
+        allow_changed=allow_changed,
+        dimension=dimension or None,
+        by=by or None,
+        must_pass=must_pass,
+        max_increase=max_increase or None,
+    )
+    if not check_expected and (stop_early or policy != Policy()):
+        raise UsageError("--stop-early and the options of `check` need --check-expected. Add that, or leave them out.")
+    if restart and resume:
+        raise UsageError("--restart and --resume exclude each other. Keep one.")
+    settings = ProjectSettings(project)
+    making = settings.target(
+        target=target,
+        command=command,
+        model=model,
+        model_url=model_url,
+        prompt_template=prompt_template,
+        model_param=model_param,
+        price=price,
+    )
+    scoring = settings.scoring(evaluators=evaluators, score=score, dimensions=dimensions, judge=judge, judge_url=judge_url)
+    tables = plan.chosen_cases(_read(dataset, reading, is_whole=where is not None or must_pass is not None), where, limit)
+    earlier = None if retry_failed is None else _read_earlier(retry_failed)
+    source, cases = tables.header.source, tables.whole_cases()
+    named = plan.model_names(making, tables, earlier)
+    models = named or [DEFAULT_MODEL]
+    trials = plan.planned_trials(cases, models, _attempts(repeat, earlier), source)
+    path = _spare_path(tables.header.name, project) if output is None else output
+    inputs = [*tables.files, *(each for each in scoring.evaluators if isinstance(each, Path))]
+    check_report_path(path, [*inputs, *filter(None, [making.prompt_template])], force=force)
+
+    limits: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "retries": retries, "rpm": rpm}
+    with Session(settings, making.root, tables, reading, **limits) as session:
+        type, builtin_version = _open_target(session, making, named, cases, tables)
+        own_code = session.code.files()
+        session.load_evaluators(scoring, cases, type)
+        unwatched = [*(each for each in inputs if Path(each).resolve() not in own_code), path]
+        watched = _watch(session, making, scoring, [*unwatched, *(earlier.files if earlier else ())])
+        facts = RunFacts(
+            target=session.secrets.redactor.text(_described(making)),
+            target_version=builtin_version or (watched and watched.version),
+            labels=session.labels(label),
         )
-        runner = stack.enter_context(running)
-        target_code = resume.target_fingerprint(settings, reading)
-        judges = load_evaluators(settings.evaluators, settings.root)
-        _check_names(cases, [judge.name for judge in judges], header, check_expected)
+        run = BenchRun(session, tables, trials, type, facts, policy, as_given(path))
+        if check_expected:
+            plan.check_expectations(cases, [each.name for each in session.evaluators], policy, source)
+            run.rehearse_check()
 
         # Taking the lock shows that the folder can be written. Another run may have held it, and made the file.
-        stack.enter_context(files.locked(path))
-        _check_output(path, [], force)
-        folder = STATE if output is None else Path(path).parent / STATE
-        run = (os.path.realpath(dataset), output and Path(path).name, settings.target, settings.command)
-        kept = stack.enter_context(
-            resume.resuming(folder, run, models, target_code, resume.evaluators_fingerprint(settings))
-        )
-        _prepare(trials, judges, kept, restart, confirm)
-        with _resumable():
-            run_trials(trials, runner, concurrency, kept.keep_run)
-            Scoring(judges, secrets, timeout, keep=kept.keep_judgement).judge_all(trials, concurrency)
-            report = _report(trials, judges, header)
-            files.write(path, jsontext.pretty(report))
-        problems = list(problems_of(trials))
-        if broken := _broken_evaluator(trials, problems):
-            again = "run again" if output is None else "run again with --force"
-            log.warning("'%s' scored nothing. The outputs are kept: fix it and %s to score them.", broken, again)
-        else:
-            kept.discard()
-    secrets.announce()
-    return Bench(path, report["summary"], problems, _checks(tables, path, models) if check_expected else {})
+        session.enter_context(files.locked(path))
+        check_report_path(path, [], force=force)
+        folder = Path(path).parent / ("." if output is None else STATE_FOLDER)
+        which = (list(map(os.path.realpath, listed(dataset))), output and Path(path).name, _described(making))
+        key = session.results_key(builtin_version)
+        session.open_journal(folder, which, models, Fingerprint(key, evaluators_key(scoring), watched, making.is_builtin))
+        _take_over(session, trials, earlier, facts, restart=restart, resume=resume)
+        confirms = check_expected and not no_confirm
+        session.start(trials, extra=most_reruns(len(cases), len(models)) if confirms else 0, yes=yes, confirm=confirm)
+        if restart:
+            session.journal.discard()
+        with session.spending():
+            if stop_early:
+                run.run_until_plain(session.journal.seed if seed is None else seed)
+            else:
+                run.run_all()
+            if confirms:
+                run.confirm()
+            files.write_output(path, run.draft.data, force=True)
+        session.finish(run.done, "run again" if output is None else "run again with --force")
+    checks = {name: run.check(name) for name in models if check_expected}
+    return Bench(os.fspath(path), run.draft.summary, list(problems_of(run.done)), checks, run.draft.tables)
 
 
-def _checks(golden: Tables, report: str, models: Sequence[str]) -> dict[str, Outcome]:
-    from goldframe.operations.verdicts.check import check_against
-
-    return {name: check_against(golden, report, model=name) for name in models}
-
-
-def _models(asked: Sequence[str], header: Header) -> list[str]:
-    models = list(dict.fromkeys([asked] if isinstance(asked, str) else asked))
-    if not all(name.strip() and name.isprintable() for name in models):
-        raise UsageError("A model's name is blank, or holds a control character.")
-    usual = (header.extra or {}).get("source_model")
-    return models or ([usual] if isinstance(usual, str) and usual not in ("", UNNAMED_MODEL) else [])
+def _read(dataset: Source, reading: Reading, *, is_whole: bool) -> Tables:
+    tables = sources.read(dataset, EVERYTHING if is_whole else Projection.of("sources", "cases", "expected"), reading)
+    for line in tables.read_as:
+        log.info("%s", line)
+    return tables.holding("cases")
 
 
-def _trials(cases: Sequence[Case], models: Sequence[str], repeat: int, header: Header) -> list[Trial]:
-    if not cases:
-        raise SourceError(f"{header.source} has no cases to run. Add one with `goldframe dataset add`.")
-    if not 1 <= len(cases) * len(models) * repeat <= MAX_CALLS:
-        raise UsageError(f"--repeat must be at least 1, and one bench makes at most {MAX_CALLS:,} calls.")
-    for case in cases:
-        fault = "the input is empty" if _is_blank(case.input) else None
-        if redaction.unfilled(case.input):
-            fault = "the input holds a redacted value"
-        if fault:
-            place = f"case {case.name}" if case.name else f"item {case.position}"
-            raise SourceError(f"{header.source}, {place}: {fault}. Fill it in, or remove the case.")
-    return [Trial(case, name, attempt) for case in cases for name in models for attempt in range(1, repeat + 1)]
+def _read_earlier(run: Source) -> Tables:
+    tables = sources.read(run, EVERYTHING, {}).holding("results")
+    if tables.header.holds != "results":
+        raise SourceError(f"{tables.header.source} is no report, so --retry-failed finds no results in it.")
+    return tables
 
 
-def _is_blank(input: Any) -> bool:
-    """A workflow may take ``{}``, but no case means to send an empty prompt."""
-    values = input.values() if isinstance(input, dict) and input else [input]
-    return all(value is None or (isinstance(value, str) and not value.strip()) for value in values)
+def _attempts(repeat: int | None, earlier: Tables | None) -> int:
+    if repeat is not None:
+        return repeat
+    return max(earlier.frame("results")["attempt"], default=1) if earlier else 1
 
 
-def _spare_path(header: Header) -> str:
+def _spare_path(name: str, project: StrPath | None) -> StrPath:
     """A report is saved even when none was asked for, since it was paid for."""
-    stem = re.sub(r"\W+", "-", header.name, flags=re.ASCII)[:60]
-    return str(STATE / f"{stem}-{re.sub('[:.]', '-', timestamp())}.json")
+    stem = re.sub(r"\W+", "-", name, flags=re.ASCII)[:60]
+    path = str(STATE_FOLDER / f"{stem}-{re.sub('[:.]', '-', timestamp())}.json")
+    return path if project is None else RelativePath(os.fspath(project), path)
 
 
-def _check_output(path: str, inputs: Sequence[str | Path], force: bool) -> None:
-    check_name(path)
-    files.refuse_input(path, inputs)
-    if Path(path).exists() and not Path(path).is_file():
-        raise OutputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
-    if Path(path).exists() and not force:
-        raise OutputError(f"{path} already exists. Choose another output, or pass --force to replace it.")
+def _described(making: TargetSettings) -> str:
+    """The target as a report names it."""
+    if making.function is not None:
+        return target_name(making.function)
+    return making.command if making.command is not None else "built-in"
 
 
-def _check_names(cases: Sequence[Case], names: Sequence[str], header: Header, check_expected: bool) -> None:
-    for remark in unmatched_ground_truth(cases, names):
-        log.warning("%s", remark)
-    if not check_expected:
-        return
-    expected = dict.fromkeys(name for case in cases for name in case.expected or ())
-    if not expected:
-        raise SourceError(f"{header.source} has no expected scores, so --check-expected would check nothing.")
-    for name in expected:
-        if name not in (*names, "overall"):
-            raise SourceError(f"{header.source} expects '{name}', which no evaluator scores. {suggest(name, names)}")
-
-
-def _prepare(
-    trials: Sequence[Trial],
-    judges: Sequence[Evaluator],
-    kept: resume.Resume,
-    restart: bool,
-    confirm: Callable[[], bool] | None,
-) -> None:
-    """Takes over earlier results, says how many calls are left, and asks whether to make them."""
-    paid = [judge.name for judge in judges if isinstance(judge, PythonEvaluator)]
-    if not restart:
-        kept.restore(trials, paid)
-    runs = sum(trial.run is None for trial in trials)
-    if runs < len(trials):
-        log.info("Resuming with %s from an earlier run; --restart drops them.", counted(len(trials) - runs, "output"))
-    judgements = len(trials) * len(paid) - sum(len(trial.judgements) for trial in trials)
-    log.info("This makes %s to the target and %s to Python evaluators.", counted(runs, "call"), judgements)
-    if confirm and not confirm():
-        raise UsageError("Cancelled. No call was made.")
-    if restart:
-        kept.discard()
-
-
-@contextmanager
-def _resumable() -> Iterator[None]:
-    try:
-        yield
-    except BaseException:
-        log.info("Finished results are kept. Run the same command again to go on from there.")
-        raise
-
-
-def _report(trials: Sequence[Trial], judges: Sequence[Evaluator], header: Header) -> dict[str, Any]:
-    usual = None if header.scale_min is None or header.scale_max is None else (header.scale_min, header.scale_max)
-    scale = common_scale(trials, {judge.name: judge.scale for judge in judges}, usual)
-    if scale is None:
-        log.info(
-            "There is no `overall`, since the dimensions share no known scale. An evaluator can state its `scale`."
+def _open_target(
+    session: Session, making: TargetSettings, models: Sequence[str], cases: Sequence[Case], dataset: Tables
+) -> tuple[str, str | None]:
+    """Readies the session's target. Gives the type of the report, and the version of a built-in target."""
+    type = dataset.header.type or "text"
+    if not making.is_builtin:
+        opening = open_target(
+            target=making.function,
+            command=making.command,
+            code=session.code,
+            redact=session.secrets.redact,
+            timeout=session.timeout,
+            models=models,
+            pacer=session.pacer,
         )
-    return report_document(trials, judges, name=header.name, type=header.type or "text", usual_scale=usual)
+        session.target = session.enter_context(opening)
+        return type, None
+    builtin = BuiltinModels(making, session.services)
+    plan.check_inputs(cases, dataset.header.source, builtin.check)
+    session.target = Target(builtin, session.secrets.redact, session.pacer, is_builtin=True)
+    return builtin.image_type(cases) or type, builtin.version
 
 
-def _broken_evaluator(trials: Sequence[Trial], problems: Sequence[Problem]) -> str | None:
-    answered = sum(trial.error is None for trial in trials)
-    failures = Counter(problem.evaluator for problem in problems if problem.evaluator)
-    return next((name for name, count in failures.items() if count == answered), None)
+def _watch(
+    session: Session, making: TargetSettings, scoring: ScoringSettings, ignoring: list[StrPath]
+) -> ProjectFiles | None:
+    """The files around the user's code. None where a function was given, whose state no file shows."""
+    if callable(making.function) or (making.is_builtin and not all(isinstance(each, Path) for each in scoring.evaluators)):
+        return None
+    folders = [] if making.is_builtin else [making.root, *folders_named_in(making.command or "", making.root)]
+    if (file := str(making.function).rpartition(":")[0]).endswith(".py"):
+        folders.append((making.root / file).parent)
+    return ProjectFiles(folders, session.code, ignoring=ignoring)
+
+
+def _take_over(
+    session: Session, trials: Sequence[Trial], earlier: Tables | None, facts: RunFacts, *, restart: bool, resume: bool
+) -> None:
+    """Fills in the results of a report and of the journal, as far as they are surely this target's."""
+    if earlier:
+        said = stored.facts_of(earlier)
+        now = {"target": facts.target, "target_version": facts.target_version}
+        if not resume and any(said.get(key) not in (None, value) for key, value in now.items()):
+            raise UsageError(
+                f"The target, its code or its prompts have changed since {earlier.header.source} was made, so the new "
+                "report would mix two versions. Run without --retry-failed, or pass --resume if the outputs still hold."
+            )
+        stored.reuse(earlier, trials, session.evaluators)
+    if not restart and (doubt := session.journal.take_over(despite_changes=resume)):
+        log.warning("An interrupted run left outputs, but %s, so this starts again. --resume would keep them.", doubt)
+    session.restore(trials)
+    if kept := sum(trial.run is not None for trial in trials):
+        advice = "" if earlier else "; --restart drops them"
+        log.info("Resuming with %s from an earlier run%s.", counted(kept, "output"), advice)

@@ -20,6 +20,7 @@ _SYNC_SECONDS = 0.1
 
 
 def key_of(*parts: Any) -> str:
+    """A hash of JSON values."""
     return xxhash.xxh3_128_hexdigest(jsontext.encode(parts))
 
 
@@ -30,12 +31,17 @@ class Journal:
         self._path = path
         self._lock = threading.Lock()
         self._next_sync = 0.0
+        self._written: set[str] = set()
         self._entries: dict[str, msgspec.Raw] = {}
         for line in bytes(files.read_bytes(path)).splitlines() if path.exists() else ():
             # A crash may have cut a line short. That call is made again.
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
                 key, value = msgspec.json.decode(line, type=tuple[str, msgspec.Raw])
                 self._entries[key] = value
+
+    def __len__(self) -> int:
+        """The number of keys, those of this process included."""
+        return len(self._entries.keys() | self._written) if self._written else len(self._entries)
 
     def recall(self, key: str, kind: type[Value]) -> Value | None:
         try:
@@ -49,6 +55,7 @@ class Journal:
                 # The line break comes first, to end whatever a crash left unfinished.
                 file.write(b"\n" + jsontext.encode([key, value]))
                 file.flush()
+                self._written.add(key)
                 # A written line outlives the process. A sync is for a power cut, and would hold up quick calls.
                 if time.monotonic() >= self._next_sync:
                     os.fsync(file.fileno())
@@ -58,11 +65,12 @@ class Journal:
 
     def discard(self) -> None:
         self._entries.clear()
+        self._written.clear()
         self._path.unlink(missing_ok=True)
 
 
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
-    """A second run of the same thing waits here, rather than take the first one's results for its own."""
+    """Opens a journal under a lock. A second run of the same thing waits, rather than take the first's results."""
     with files.locked(path):
         yield Journal(path)

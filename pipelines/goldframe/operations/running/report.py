@@ -2,15 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from goldframe.errors import UsageError
-from goldframe.formats.evaly.bench_report_overall import Scale
+from goldframe.formats.evaly.bench_report_overall import OverallRule, Scale
 from goldframe.formats.evaly.bench_report_writer import Attempt, Item, ReportedScore, RunFacts, bench_report
+from goldframe.formats.document import Document
+from goldframe.formats.values import as_tags
+from goldframe.io import jsontext
 from goldframe.io.paths import StrPath
+from goldframe.loading import sources
+from goldframe.model.options import Reading
+from goldframe.model.projection import EVERYTHING
+from goldframe.model.tables import Header, Tables
 from goldframe.operations.running.judgement import Judgement, Rules
 from goldframe.operations.running.runner import Trial
 
@@ -32,9 +41,9 @@ def report_document(
     type: str,
     target: str | None = None,
     facts: RunFacts | None = None,
-    usual_scale: Scale | None = None,
+    dataset: Header | None = None,
 ) -> dict[str, Any]:
-    """The report of some trials, which records what made and scored them. ``usual_scale`` is the dataset's."""
+    """The report of some trials, which records what made and scored them."""
     informational = [each.name for each in evaluators if each.informational]
     if not evaluators:  # A server's evaluators say this only in their judgements.
         found = (each for trial in trials for each in trial.judgements.values())
@@ -42,15 +51,58 @@ def report_document(
     facts = msgspec.structs.replace(
         facts or RunFacts(target=target),
         evaluators={each.name: each.version for each in evaluators if each.version},
-        lower_is_better=[each.name for each in evaluators if each.lower_is_better],
+        lower_is_better=_directions(evaluators, dataset),
         informational=informational,
     )
     items: dict[int, Item] = {}
     for trial in trials:
         item = items.setdefault(id(trial.case), Item(trial.case, {}))
         item.attempts.setdefault(trial.model, []).append(_attempt(trial))
-    scale = _common_scale(trials, {each.name: each.scale for each in evaluators}, informational, usual_scale)
+    scale = _common_scale(trials, {each.name: each.scale for each in evaluators}, informational, dataset and dataset.scale)
     return bench_report(list(items.values()), name=name, type=type, scale=scale, facts=facts)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A report that is not saved yet. ``source`` is its name in its tables."""
+
+    document: dict[str, Any]
+    source: str
+
+    @cached_property
+    def data(self) -> bytes:
+        return jsontext.pretty(self.document)
+
+    @cached_property
+    def tables(self) -> Tables:
+        return tables_of(self.document, self.source)
+
+    @property
+    def summary(self) -> dict[str, dict[str, Any]]:
+        return dict(self.document["summary"])
+
+    def scores_of(self, trial: Trial) -> dict[str, float | None]:
+        """The scores of a trial outside the report, with the ``overall`` that the report's rule gives them."""
+        said = self.document
+        rule = OverallRule(said["scale"], *(frozenset(said.get(key, ())) for key in ("lower_is_better", "informational")))
+        scores = {name: each.score for name, each in trial.judgements.items() if each.applies}
+        return scores | {"overall": rule.overall(scores)}
+
+
+def tables_of(document: dict[str, Any], source: str) -> Tables:
+    """The tables that reading the saved report would give. Its results are redacted already."""
+    reading: Reading = {"from_": "evaly-report", "no_redact": True}
+    tables = sources.read_document(Document("report.json", jsontext.encode(document)), EVERYTHING, reading)
+    return tables.renamed({tables.header.source: source})
+
+
+def _directions(evaluators: Sequence[Rules], dataset: Header | None) -> list[str] | None:
+    """The dimensions in which lower is better. None where only the dataset knows, so that its word stands alone."""
+    declared = [each.name for each in evaluators if each.lower_is_better]
+    extra = dataset and dataset.extra
+    listed = as_tags(extra.get("lower_is_better")) or [] if isinstance(extra, dict) else []
+    inherited = [each.name for each in evaluators if each.name in listed and not each.lower_is_better]
+    return declared + inherited if declared or (evaluators and not inherited) else None
 
 
 def _attempt(trial: Trial) -> Attempt:
@@ -96,4 +148,4 @@ def common_scale(trials: Sequence[Trial], declared: Mapping[str, Scale | None], 
 
 
 def build_report(trials: Sequence[Trial], *, name: str, type: str, scale: Scale | None) -> dict[str, Any]:
-    return report_document(trials, (), name=name, type=type, usual_scale=scale)
+    return report_document(trials, (), name=name, type=type, target=None)

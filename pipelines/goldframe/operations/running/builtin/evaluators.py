@@ -12,8 +12,7 @@ from goldframe.operations.running.builtin.context import Services
 from goldframe.operations.running.builtin.judge import Judge
 from goldframe.operations.running.builtin.providers import default_judge, find_endpoint
 from goldframe.operations.running.evaluators import PythonEvaluator, ground_truth_for
-
-RUBRIC_PREFIX = "rubric:"
+from goldframe.operations.running.settings import RUBRIC_PREFIX
 
 _RUBRICS = rubrics.TEXT_RUBRICS | rubrics.IMAGE_RUBRICS
 _NEED_A_REFERENCE = (*scorers.NEED_A_REFERENCE, *(name for name, each in _RUBRICS.items() if "reference" in each.needs))

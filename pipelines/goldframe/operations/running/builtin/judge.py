@@ -61,6 +61,8 @@ class Judge:
         self._client = services.chat_client(endpoint)
 
     def evaluator(self, name: str, rubric: Rubric) -> PythonEvaluator:
+        """The evaluator that scores a dimension by a rubric."""
+        self._services.judged.append(name)
         low, high = rubric.scale
         instructions = _INSTRUCTIONS.format(name=name, rubric=rubric.text, low=low, high=high)
 

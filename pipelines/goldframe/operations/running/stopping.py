@@ -1,0 +1,83 @@
+"""Predicts the verdict of the full check from the cases that have run, so that a run may stop early.
+
+The cases come in random order, so those so far are a sample without replacement. Given their mean drop, the mean drop of
+all N is about normal around it, with variance sd² (1/n - 1/N). The chance that it ends beyond what the full check
+allows is known in sequential trials as predictive power.
+"""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+from goldframe.model.case import Case
+
+if TYPE_CHECKING:
+    from goldframe.operations.verdicts.check_outcome import Check
+
+LOOKS = 10
+SURE_TO_FAIL = 0.99
+SURE_TO_PASS = 0.02
+# A standard deviation from fewer cases than this is too rough to predict with.
+FEWEST_CASES = 10
+# Before a pass, this many cases of each slice have run. A slice that has collapsed shows in any one of them.
+SLICE_SAMPLE = 3
+# A score with no noise has no mean to predict. It is looked at until a fault in one case of twenty would have shown.
+_FAULTY_SHARE = 0.05
+
+
+def random_stages(cases: Sequence[Case], seed: int) -> Iterator[list[Case]]:
+    """The cases in random order, a tenth at a time. Unnamed copies of one input stay together, to be paired in order."""
+    copies = defaultdict(list)
+    for case in cases:
+        copies[case.name or case.case_id.partition("#")[0]].append(case)
+    groups = list(copies.values())
+    random.Random(seed).shuffle(groups)
+    for look in range(LOOKS):
+        if stage := groups[look * len(groups) // LOOKS : (look + 1) * len(groups) // LOOKS]:
+            yield [case for group in stage for case in group]
+
+
+def chance_of_failing(check: "Check", share_run: float) -> float:
+    """The chance that a test of the full check fails. The dimensions move together, so it is the likeliest one's."""
+    chances = [0.0]
+    for test in check.dimensions:
+        total = test.n / share_run
+        margin = test.allowed_at(round(total)) - test.drop
+        spread = test.sd * math.sqrt(1 / test.n - 1 / total)
+        chances.append(NormalDist().cdf(-margin / spread) if spread else float(margin < 0))
+    return max(chances)
+
+
+def will_fail(check: "Check", cases_run: int, case_count: int) -> bool:
+    """Whether the run has failed, and would all but surely fail with every case too."""
+    if check.verdict != "failed":
+        return False
+    if check.rule == "floor":  # No later case makes up for one below its floor.
+        return True
+    return cases_run >= FEWEST_CASES and chance_of_failing(check, cases_run / case_count) > SURE_TO_FAIL
+
+
+def will_pass(check: "Check", cases_run: int, case_count: int) -> bool:
+    """Whether the means would all but surely pass with every case too, and no slice is heading for failure."""
+    share_run = cases_run / case_count
+    tested = {test.dimension for test in check.dimensions if test.sd}
+    if set(check.scores["dimension"]) - tested and (1 - _FAULTY_SHARE) ** cases_run >= SURE_TO_PASS:
+        return False
+    if any(test.drop > test.allowed_at(round(test.n / share_run)) for test in check.slices):
+        return False
+    return cases_run >= FEWEST_CASES and chance_of_failing(check, share_run) < SURE_TO_PASS
+
+
+def owed_before_passing(
+    waiting: Sequence[Case], must_pass: Collection[str], slices: Collection[Collection[str]]
+) -> list[Case]:
+    """Of the cases not run yet, those that must pass and those that would complete each slice's sample."""
+    turns = {case.case_id: turn for turn, case in enumerate(waiting)}
+    owed = set(must_pass)
+    for members in slices:
+        left = sorted(turns.keys() & set(members) - owed, key=turns.__getitem__)
+        owed.update(left[: max(SLICE_SAMPLE - (len(members) - len(left)), 0)])
+    return [case for case in waiting if case.case_id in owed]
