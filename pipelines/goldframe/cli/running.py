@@ -34,8 +34,12 @@ _Concurrency = Annotated[int | None, _text(metavar="N", help="How many calls run
 _Retries = Annotated[
     int | None, _text(metavar="N", help="Tries after a failed call. Default: 5 for built-in models, else 0.")
 ]
-_Rpm = Annotated[float | None, _text(metavar="N", help="The most calls a minute, to the target and the judge together.")]
-_Evaluators = Annotated[list[str] | None, _text(metavar="FILE", help="A Python or YAML file of evaluators. Repeatable.")]
+_Rpm = Annotated[
+    float | None, _text(metavar="N", help="The most calls a minute, to the target and the judge together.")
+]
+_Evaluators = Annotated[
+    list[str] | None, _text(metavar="FILE", help="A Python or YAML file of evaluators. Repeatable.")
+]
 _Score = Annotated[
     list[str] | None,
     _text(
@@ -121,7 +125,9 @@ def _bench(
     must_pass: policy.MustPass = None,
     max_increase: policy.MaxIncrease = None,
     restart: Annotated[bool, typer.Option("--restart", help="Drop the results of an interrupted run.")] = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Keep earlier outputs even though files have changed.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Keep earlier outputs even though files have changed.")
+    ] = False,
     force: _Force = False,
     project: _Project = None,
     **reading: Unpack[Reading],

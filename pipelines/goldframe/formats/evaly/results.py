@@ -20,6 +20,7 @@ Marks = list[float | None]
 
 _NOT_APPLICABLE = "not_applicable"
 _VERDICTS = ("pass", "partial", "fail", _NOT_APPLICABLE)
+_IMAGE = ("image_url", "image_local")
 _TOKENS = ("input_tokens", "output_tokens")
 
 
@@ -42,7 +43,7 @@ def result_type(projection: Projection) -> Any:
         ("metrics", dict[str, Any] | None, None),
         ("overall_score", Any, 0.0),
         *((key, Any, None) for key in ("status", "error", "generation_time_ms", "generation_cost_usd", *_TOKENS)),
-        *((key, Any, None) for key in ("output", "image_url") if projection.wants("results", "output")),
+        *((key, Any, None) for key in ("output", *_IMAGE) if projection.wants("results", "output")),
     ]
     attempt = msgspec.defstruct("Attempt", fields, gc=False)
     return msgspec.defstruct("Result", [("attempts", list[attempt] | None, None)], bases=(attempt,), gc=False)  # type: ignore[valid-type]
@@ -160,7 +161,9 @@ def _amounts(results: list[Any], field: str) -> pl.Series:
 
 
 def _output(result: Any) -> Any:
-    return {"image_url": result.image_url} if result.output is None and result.image_url else result.output
+    if result.output is not None:
+        return result.output
+    return {key: place for key in _IMAGE if (place := getattr(result, key))} or None
 
 
 def _by_dimension(scores: Any) -> dict[str, Any]:

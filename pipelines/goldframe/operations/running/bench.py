@@ -33,7 +33,6 @@ from goldframe.operations.verdicts.policy import ALPHA, Policy, Rule
 log = logging.getLogger(__name__)
 
 
-
 def bench(
     dataset: Source,
     *,
@@ -160,8 +159,12 @@ def bench(
         model_param=model_param,
         price=price,
     )
-    scoring = settings.scoring(evaluators=evaluators, score=score, dimensions=dimensions, judge=judge, judge_url=judge_url)
-    tables = plan.chosen_cases(_read(dataset, reading, is_whole=where is not None or must_pass is not None), where, limit)
+    scoring = settings.scoring(
+        evaluators=evaluators, score=score, dimensions=dimensions, judge=judge, judge_url=judge_url
+    )
+    tables = plan.chosen_cases(
+        _read(dataset, reading, is_whole=where is not None or must_pass is not None), where, limit
+    )
     earlier = None if retry_failed is None else _read_earlier(retry_failed)
     source, cases = tables.header.source, tables.whole_cases()
     named = plan.model_names(making, tables, earlier)
@@ -194,7 +197,9 @@ def bench(
         folder = Path(path).parent / ("." if output is None else STATE_FOLDER)
         which = (list(map(os.path.realpath, listed(dataset))), output and Path(path).name, _described(making))
         key = session.results_key(builtin_version)
-        session.open_journal(folder, which, models, Fingerprint(key, evaluators_key(scoring), watched, making.is_builtin))
+        session.open_journal(
+            folder, which, models, Fingerprint(key, evaluators_key(scoring), watched, making.is_builtin)
+        )
         _take_over(session, trials, earlier, facts, restart=restart, resume=resume)
         confirms = check_expected and not no_confirm
         session.start(trials, extra=most_reruns(len(cases), len(models)) if confirms else 0, yes=yes, confirm=confirm)
@@ -274,7 +279,9 @@ def _watch(
     session: Session, making: TargetSettings, scoring: ScoringSettings, ignoring: list[StrPath]
 ) -> ProjectFiles | None:
     """The files around the user's code. None where a function was given, whose state no file shows."""
-    if callable(making.function) or (making.is_builtin and not all(isinstance(each, Path) for each in scoring.evaluators)):
+    if callable(making.function) or (
+        making.is_builtin and not all(isinstance(each, Path) for each in scoring.evaluators)
+    ):
         return None
     folders = [] if making.is_builtin else [making.root, *folders_named_in(making.command or "", making.root)]
     if (file := str(making.function).rpartition(":")[0]).endswith(".py"):

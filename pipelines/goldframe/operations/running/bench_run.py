@@ -96,7 +96,9 @@ class BenchRun:
             ids = {case.case_id for case in chosen if waiting.pop(case.case_id, None)}
             self.session.complete([trial for trial in self.trials if trial.case.case_id in ids])
             not_run = [case.case_id for case in cases if case.case_id in waiting]
-            self.facts.stopped_early = EarlyStop(seed, len(cases) - len(not_run), len(not_run), not_run) if not_run else None
+            self.facts.stopped_early = (
+                EarlyStop(seed, len(cases) - len(not_run), len(not_run), not_run) if not_run else None
+            )
             self._forget_verdicts()
 
         def outlook(model: str) -> Literal["fails", "passes", "open"]:
@@ -130,10 +132,14 @@ class BenchRun:
                 self._forget_verdicts()
             suspects = list(self.check(model).suspects)
             if suspects:
-                log.info("Running %s again, to confirm the fall.", counted(len({each.case_id for each in suspects}), "case"))
+                log.info(
+                    "Running %s again, to confirm the fall.", counted(len({each.case_id for each in suspects}), "case")
+                )
             for number in range(1, MAX_RERUNS + 1):
                 ids = list(dict.fromkeys(each.case_id for each in suspects))
-                scores = dict(zip(ids, self._rerun([cases[each] for each in ids], model, "confirm", number), strict=True))
+                scores = dict(
+                    zip(ids, self._rerun([cases[each] for each in ids], model, "confirm", number), strict=True)
+                )
                 suspects = [each for each in suspects if not each.is_cleared_by(scores[each.case_id])]
             if self.check(model).suspects:
                 self._forget_verdicts()
@@ -147,7 +153,14 @@ class BenchRun:
         self.session.complete(trials)
         scores = [self.draft.scores_of(trial) for trial in trials]
         self.facts.reruns += [
-            Rerun(each.case.case_id, input_hash(each.case.input), model, purpose, "failed" if each.error else "success", own)
+            Rerun(
+                each.case.case_id,
+                input_hash(each.case.input),
+                model,
+                purpose,
+                "failed" if each.error else "success",
+                own,
+            )
             for each, own in zip(trials, scores, strict=True)
         ]
         return scores

@@ -40,7 +40,9 @@ def model_names(settings: TargetSettings, dataset: Tables, earlier: Tables | Non
             "--command, or add to pyproject.toml:\n\n[tool.goldframe.bench]\n"
             'target = "my_module:generate"  # or: command = "node generate.js"\nevaluators = "evaluators.py"'
         )
-    if not settings.is_builtin and any((settings.model_url, settings.prompt_template, settings.model_param, settings.price)):
+    if not settings.is_builtin and any(
+        (settings.model_url, settings.prompt_template, settings.model_param, settings.price)
+    ):
         raise UsageError(
             "--model-url, --prompt-template, --model-param and --price are for built-in models, and a target is set. "
             "Leave out one or the other."

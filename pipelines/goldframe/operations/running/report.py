@@ -58,7 +58,9 @@ def report_document(
     for trial in trials:
         item = items.setdefault(id(trial.case), Item(trial.case, {}))
         item.attempts.setdefault(trial.model, []).append(_attempt(trial))
-    scale = _common_scale(trials, {each.name: each.scale for each in evaluators}, informational, dataset and dataset.scale)
+    scale = _common_scale(
+        trials, {each.name: each.scale for each in evaluators}, informational, dataset and dataset.scale
+    )
     return bench_report(list(items.values()), name=name, type=type, scale=scale, facts=facts)
 
 
@@ -84,7 +86,9 @@ class Draft:
     def scores_of(self, trial: Trial) -> dict[str, float | None]:
         """The scores of a trial outside the report, with the ``overall`` that the report's rule gives them."""
         said = self.document
-        rule = OverallRule(said["scale"], *(frozenset(said.get(key, ())) for key in ("lower_is_better", "informational")))
+        rule = OverallRule(
+            said["scale"], *(frozenset(said.get(key, ())) for key in ("lower_is_better", "informational"))
+        )
         scores = {name: each.score for name, each in trial.judgements.items() if each.applies}
         return scores | {"overall": rule.overall(scores)}
 

@@ -75,7 +75,9 @@ def score(
         OutputError: The report cannot be written, or would replace a file.
     """
     settings = ProjectSettings(project)
-    scoring = settings.scoring(evaluators=evaluators, score=score, dimensions=dimensions, judge=judge, judge_url=judge_url)
+    scoring = settings.scoring(
+        evaluators=evaluators, score=score, dimensions=dimensions, judge=judge, judge_url=judge_url
+    )
     whole = sources.read(run, EVERYTHING, reading).holding("results", "traces")
     for line in whole.read_as:
         log.info("%s", line)
@@ -89,7 +91,9 @@ def score(
         log.warning("%s has no output for %s, which cannot be scored.", header.source, counted(lacking, "result"))
     type = header.type or "text"
     if output is not None:
-        check_report_path(output, [*tables.files, *(each for each in scoring.evaluators if isinstance(each, Path))], force=force)
+        check_report_path(
+            output, [*tables.files, *(each for each in scoring.evaluators if isinstance(each, Path))], force=force
+        )
 
     limits: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "retries": retries, "rpm": rpm}
     with Session(settings, settings.code_folder(bool(evaluators)), tables, reading, **limits) as session:
@@ -99,7 +103,9 @@ def score(
             check_report_path(output, [], force=force)
         # A judge's scores are worth keeping through a crash. Otherwise nothing is left behind.
         is_kept = bool(session.services.judged)
-        folder = settings.folder / STATE_FOLDER if is_kept else Path(session.enter_context(tempfile.TemporaryDirectory()))
+        folder = (
+            settings.folder / STATE_FOLDER if is_kept else Path(session.enter_context(tempfile.TemporaryDirectory()))
+        )
         fingerprint = Fingerprint(session.results_key(None), evaluators_key(scoring), None, is_builtin=True)
         which = ("score", list(map(os.path.realpath, listed(run))), output and os.path.realpath(output))
         session.open_journal(folder, which, {trial.model for trial in answered}, fingerprint)
@@ -109,12 +115,16 @@ def score(
         with session.spending():
             session.complete(answered)
             facts = _facts(tables, session.labels(label))
-            document = report.report_document(trials, session.evaluators, name=header.name, type=type, facts=facts, dataset=header)
+            document = report.report_document(
+                trials, session.evaluators, name=header.name, type=type, facts=facts, dataset=header
+            )
             draft = report.Draft(document, UNSAVED_NAME if output is None else as_given(output))
             if output is not None:
                 files.write_output(output, draft.data, force=True)
         session.finish(answered, "run again")
-    return Bench(None if output is None else os.fspath(output), draft.summary, list(problems_of(answered)), {}, draft.tables)
+    return Bench(
+        None if output is None else os.fspath(output), draft.summary, list(problems_of(answered)), {}, draft.tables
+    )
 
 
 def _facts(run: Tables, labels: dict[str, str]) -> RunFacts:

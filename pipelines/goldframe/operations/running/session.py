@@ -124,7 +124,11 @@ class Session(ExitStack):
         left = Counter(each.name for trial in judged for each in functions if each.name not in trial.judgements)
         own = sum(left[each.name] for each in functions if not each.is_builtin)
         by_judge = sum(left[name] for name in self.services.judged)
-        planned = [(runs, "the target", self.target), (own, "Python evaluators", own), (by_judge, "the judge", by_judge)]
+        planned = [
+            (runs, "the target", self.target),
+            (own, "Python evaluators", own),
+            (by_judge, "the judge", by_judge),
+        ]
         if parts := [(count, callee) for count, callee, is_shown in planned if is_shown]:
             first, *rest = parts
             clauses = [f"{counted(first[0], 'call')} to {first[1]}", *(f"{n:,} to {callee}" for n, callee in rest)]

@@ -63,7 +63,9 @@ class ChatClient:
         self._unsupported: set[str] = set()
         # The SDK adds these from OpenAI's variables, wherever the request goes.
         custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
-        ambient = [] if endpoint.key_variable == "OPENAI_API_KEY" else ["OpenAI-Organization", "OpenAI-Project", *custom]
+        ambient = (
+            [] if endpoint.key_variable == "OPENAI_API_KEY" else ["OpenAI-Organization", "OpenAI-Project", *custom]
+        )
         self._headers: dict[str, Any] = dict.fromkeys(filter(None, ambient), openai.omit)
         self._headers["Authorization"] = f"{endpoint.scheme} {endpoint.key}" if endpoint.key else openai.omit
         self._client = openai.OpenAI(

@@ -99,10 +99,15 @@ class BuiltinModels:
                 "To run your own code, pass --target or --command."
             )
         services.use_key(key, name)
-        client = services.stack.enter_context(closing(fal.FalClient(name, key, services.timeout, services.without_keys)))
+        client = services.stack.enter_context(
+            closing(fal.FalClient(name, key, services.timeout, services.without_keys))
+        )
 
         def invoke(input: Any) -> Reply:
-            prompt, image = prompts.image_prompt(input, self._template), prompts.input_image(self._with_image_bytes(input))
+            prompt, image = (
+                prompts.image_prompt(input, self._template),
+                prompts.input_image(self._with_image_bytes(input)),
+            )
             url = client.generate(prompt, image, self._settings.model_param)
             return Reply({"image_url": url}, price[0] if price else None)
 

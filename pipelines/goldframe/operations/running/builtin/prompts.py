@@ -66,7 +66,9 @@ def image_prompt(input: Any, template: PromptTemplate | None) -> str:
     """The text for an image model, which has no system prompt: such a template comes before the text."""
     if template and not template.is_system_prompt:
         return template.render(input)
-    fields = {key: value for key, value in input.items() if key not in _IMAGE_KEYS} if isinstance(input, dict) else input
+    fields = (
+        {key: value for key, value in input.items() if key not in _IMAGE_KEYS} if isinstance(input, dict) else input
+    )
     return "\n\n".join([*([template.render(input)] if template else []), described(fields)])
 
 
@@ -112,5 +114,7 @@ def _as_chat(value: Any) -> list[Message] | None:
     if all("role" in turn for turn in value):
         return value
     if all(turn.keys() >= {"from", "value"} for turn in value):
-        return [{"role": _SHAREGPT_ROLES.get(str(turn["from"]), turn["from"]), "content": turn["value"]} for turn in value]
+        return [
+            {"role": _SHAREGPT_ROLES.get(str(turn["from"]), turn["from"]), "content": turn["value"]} for turn in value
+        ]
     return None

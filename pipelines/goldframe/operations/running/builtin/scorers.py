@@ -33,7 +33,9 @@ def scorer(name: str) -> PythonEvaluator:
         return function(output, reference)
 
     arguments, version = ["output", "ground_truth"], f"builtin-{_VERSIONS[name]}"
-    return PythonEvaluator(name=name, function=score, arguments=arguments, scale=(0, 1), version=version, is_builtin=True)
+    return PythonEvaluator(
+        name=name, function=score, arguments=arguments, scale=(0, 1), version=version, is_builtin=True
+    )
 
 
 def _exact_match(output: Any, reference: Any) -> Verdict:
@@ -55,7 +57,9 @@ def _string_presence(output: Any, reference: Any) -> Verdict:
         # Only ASCII has these borders, since many scripts put no space between words.
         before = r"(?<![a-z0-9])(?<!\d[.,])" if wanted[0].isdigit() else r"(?<![a-z0-9])"
         after = r"(?![0-9])(?![.,]\d)" if wanted[-1].isdigit() else r"(?![a-z0-9])"
-        before, after = (edge if _is_word(letter) else "" for edge, letter in ((before, wanted[0]), (after, wanted[-1])))
+        before, after = (
+            edge if _is_word(letter) else "" for edge, letter in ((before, wanted[0]), (after, wanted[-1]))
+        )
         if re.search(before + re.escape(wanted) + after, text):
             return Verdict(True)
     return Verdict(False, f"The answer does not contain {_shown(reference)}.")
