@@ -86,6 +86,9 @@ class Provider(ThreadingHTTPServer):
     def judged(self):
         return [request for request in self.requests if request.is_for_judge]
 
+    def verdict(self):
+        return completion(json.dumps({"reason": "It looks right.", "score": self.score}))
+
     def answer(self, request):
         self.requests.append(request)
         if request.path.startswith("/media/"):
@@ -93,7 +96,7 @@ class Provider(ThreadingHTTPServer):
         if queued := self.verdicts if request.is_for_judge else self.replies:
             return queued.pop(0)
         if request.is_for_judge:
-            return completion(json.dumps({"reason": "It looks right.", "score": self.score}))
+            return self.verdict()
         if request.path.endswith("/chat/completions"):
             return completion(str(request.body["messages"][-1]["content"]).upper())
         url = f"{self.origin}/media/{len(self.requests)}.png?X-Amz-Signature={'5e1f' * 16}"

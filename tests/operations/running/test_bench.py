@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import goldframe
-from operations.running.project import evaluators, own_imports, write  # noqa: F401
+from operations.running.project import PYTHON, evaluators, write
 from support import DATA, GOLDFRAME, read_json, write_json
 
 BENCH = "bench --dataset set.json --target app.py:run --evaluators evaluators.py --concurrency 1"
@@ -58,9 +58,10 @@ def cut_short(cli, monkeypatch):
 
     def run(line):
         with monkeypatch.context() as patch:
-            patch.setattr("goldframe.operations.running.bench.report_document", lambda *_, **__: sys.exit(9))
-            assert cli(line).code == 9
+            patch.setattr("goldframe.operations.running.report.report_document", lambda *_, **__: sys.exit(9))
+            assert (ran := cli(line)).code == 9
         calls()
+        return ran
 
     return run
 
@@ -253,6 +254,8 @@ def test_a_stopped_bench_resumes_without_repeating_calls(cli, monkeypatch, stop,
         (lambda: None, "--repeat 2", ["a", "b", "c"]),
         (lambda: None, "--redact usual", ["a", "b", "c"]),
         (lambda: None, "--restart", ["a", "b", "c"]),
+        (lambda: write("app.py", APP.replace("0.25", "0.5")), "--resume", []),
+        (lambda: write("notes.csv", "written since"), "", []),
     ],
 )
 def test_only_results_of_the_same_code_model_and_input_are_reused(cli, cut_short, change, flags, again):
@@ -262,6 +265,120 @@ def test_only_results_of_the_same_code_model_and_input_are_reused(cli, cut_short
     change()
     assert cli(f"{BENCH} {flags}").code == 0
     assert calls() == again
+
+
+LAZY = "def run(input):\n    import wording\n    return wording.STYLE"
+READER = "def run(input):\n    with open('style.txt') as file:\n        return file.read()"
+PRINTER = "import json, wording\nprint(json.dumps(wording.STYLE))"
+
+
+@pytest.mark.parametrize(
+    ("target", "script", "source", "changed"),
+    [
+        ("--target gen:run", "gen.py", LAZY, "wording.py"),
+        ("--target ../app/t.py:run", "../app/t.py", LAZY, "../app/wording.py"),
+        ("--target gen:run", "gen.py", READER, "style.txt"),
+        (f"--command '{PYTHON} -B -m gen'", "gen.py", PRINTER, "wording.py"),
+        (f"--command 'cd sub && {PYTHON} -B gen.py'", "sub/gen.py", PRINTER, "sub/wording.py"),
+        (f"--command 'cd ../app && {PYTHON} -B gen.py'", "../app/gen.py", PRINTER, "../app/wording.py"),
+    ],
+)
+def test_outputs_of_two_versions_are_never_mixed(cli, cut_short, monkeypatch, target, script, source, changed):
+    evaluators(JUDGE, folder="work")
+    monkeypatch.chdir("work")
+    line = f"bench --dataset ../set.json --evaluators evaluators.py -o report.json {target}"
+    write(script, source)
+    write(changed, "STYLE = 'old'")
+    cut_short(line)
+    assert "Resuming with 3 outputs" in cut_short(line).err
+    write(changed, "STYLE = 'newer'")
+    assert f"{changed} has changed" in cli(line).err
+    assert rows("select count(*) from results where output like '%newer%'") == [(3,)]
+
+
+def test_a_file_that_the_target_writes_is_no_change(cli, cut_short):
+    write("calls", "earlier\n")
+    cut_short(BENCH)
+    assert (cli(BENCH).code, calls()) == (0, [])
+
+
+@pytest.mark.parametrize(("resume", "made"), [(False, 6), (True, 3)])
+def test_a_function_in_memory_resumes_only_when_told_to(resume, made):
+    inputs = []
+
+    def broken():
+        raise KeyError
+
+    goldframe.bench("set.json", target=inputs.append, evaluators=broken)
+    goldframe.bench("set.json", target=inputs.append, score="valid_json", resume=resume)
+    assert len(inputs) == made
+
+
+def test_evaluators_see_a_secret_that_no_file_holds_and_a_kept_redacted_output_is_made_again(cli, cut_short):
+    write("app.py", APP.replace('"cost_usd"', '"password": "hunter2", "cost_usd"'))
+    evaluators("@evaluator\ndef leak(output): return Verdict.equals(output['password'], None)", folder=".")
+    cut_short(BENCH)
+    kept = "".join(path.read_text() for path in Path(".goldframe").rglob("*.jsonl"))
+    evaluators(
+        "@evaluator\ndef leak(output): return Verdict(output['password'] != 'hunter2', output['password'])", folder="."
+    )
+    saved = cli(BENCH, "--json").json["report"]
+    assert (calls(), rows("select distinct score, reason from scores", saved)) == (["a", "b", "c"], [(0, "[REDACTED]")])
+    assert "[REDACTED]" in kept
+    assert "hunter2" not in kept + Path(saved).read_text()
+
+
+def test_frames_and_functions_go_in_and_the_run_is_a_source():
+    def exact(output, ground_truth):
+        return output == ground_truth
+
+    tables = goldframe.load([{"question": f"q{n}", "answer": f"Q{n}", "tags": ["billing"]} for n in range(9)])
+    smoke = goldframe.sample(tables.where("'billing' in tags"), n=5).tables
+    run = goldframe.bench(smoke, target=str.upper, evaluators=[exact])
+    goldframe.from_bench(run, "golden.json")
+    assert goldframe.check("golden.json", run).passed
+    assert not goldframe.check("golden.json", goldframe.bench(smoke, target=str.lower, evaluators=[exact])).passed
+
+
+def test_overall_follows_directions_and_leaves_out_what_decides_nothing(cli):
+    source = """
+        @evaluator
+        def correct(): return 0.8
+        @evaluator(lower_is_better=True)
+        def hallucination(): return 0.4
+        @evaluator(criticality="informational")
+        def words(): return 120
+        @evaluator
+        def cited(input): return None if input["prompt"] == "a" else 0.1
+    """
+    evaluators(source, folder=".")
+    assert cli(BENCH, "-o", "report.json").code == 0
+    assert rows("select round(overall, 4) from results") == [(0.7,), (0.5,), (0.5,)]
+    assert rows("select dimension, verdict from scores where score is null") == [("cited", "not_applicable")]
+    report = read_json("report.json")
+    assert (report["target"], report["lower_is_better"], report["informational"]) == (
+        "app.py:run",
+        ["hallucination"],
+        ["words"],
+    )
+    assert report["items"][0]["results"]["default"]["overall_score"] == pytest.approx(0.7)
+
+
+def test_a_human_score_beside_the_mean_is_read_and_no_confidence_is_made_up(cli):
+    evaluators("@evaluator\ndef quality(): return Verdict.score(4)", folder=".")
+    cli(BENCH, "-o", "report.json", "--repeat", 2)
+    report = read_json("report.json")
+    assert "confidence" not in str(report)
+    report["items"][0]["results"]["default"]["scores"]["quality"]["human_score"] = 2
+    goldframe.from_bench(write_json("report.json", report), "golden.json", human_scores=True)
+    assert [item["expected"]["quality"] for item in read_json("golden.json")["items"]] == [2, 4, 4]
+
+
+@pytest.mark.parametrize(("item", "is_picture"), [({"prompt": "a"}, True), ({"input": "a", "output": ""}, False)])
+def test_only_an_image_datasets_output_names_a_picture(item, is_picture):
+    dataset(item)
+    run = goldframe.bench("set.json", target=lambda _: {"image_url": "https://example.com/a"}, score="valid_json")
+    assert ("image_url" in read_json(run.report)["items"][0]["results"]["default"]) == is_picture
 
 
 def test_a_named_case_whose_input_changed_is_run_again(cli, cut_short):

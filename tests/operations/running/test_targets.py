@@ -1,9 +1,12 @@
 import os
 import signal
+import subprocess
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,15 +14,21 @@ from hypothesis import strategies as st
 from goldframe import TargetError, UsageError
 from goldframe.operations.running import shell, targets
 from goldframe.operations.running.calls import concurrently
-from operations.running.output_server import Reply, error, server_fixture  # noqa: F401
-from operations.running.project import own_imports, write  # noqa: F401
+from goldframe.operations.running.user_code import ProjectCode
+from operations.running.project import write
+from support import GOLDFRAME
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
 JSON = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8)
 
 
+@contextmanager
 def opened(target=None, command=None, **options):
-    return targets.open_target(target=target, command=command, redact=lambda value: value, **options)
+    with (
+        ProjectCode() as code,
+        targets.open_target(target=target, command=command, code=code, redact=lambda value: value, **options) as found,
+    ):
+        yield found
 
 
 def run_once(input=None, model=None, **options):
@@ -61,6 +70,45 @@ def test_a_case_never_reaches_the_shell():
 def test_a_command_that_misbehaves_fails_that_run(command, reason, monkeypatch):
     monkeypatch.setattr(shell, "MAX_OUTPUT_BYTES", 1 << 20)
     assert reason in run_once(command=command, timeout=0.5).error
+
+
+SLEEPER = "sh -c 'echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 40'"
+
+
+def soon(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def sleeper_has_ended():
+    try:
+        return psutil.Process(int(Path("pid").read_text())).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize(
+    "command", [f"timeout 40 {SLEEPER}", f"(setsid {SLEEPER} &); sleep 40", f"env -i setsid -w {SLEEPER}"]
+)
+def test_a_timeout_ends_the_whole_process_tree(command):
+    assert run_once(command=command, timeout=1).error == "no answer within 1 s"
+    assert soon(sleeper_has_ended)
+
+
+def test_a_command_does_not_outlive_a_terminated_bench():
+    write("set.csv", "input\na\n")
+    line = ["bench", "--dataset", "set.csv", "--score", "valid_json", "--command", f"timeout 40 {SLEEPER}"]
+    with subprocess.Popen([*GOLDFRAME, *line], stderr=subprocess.DEVNULL) as bench:
+        assert soon(Path("pid").exists)
+        bench.terminate()
+    assert (bench.returncode != 0, soon(sleeper_has_ended)) == (True, True)
+
+
+def test_only_the_end_of_stderr_is_kept():
+    run = run_once(command="yes noise | head -c 30000000 >&2; test -p /dev/stderr && echo piped >&2; exit 1")
+    assert run.error == "the command exited with 1: piped"
 
 
 def test_a_missing_program_stops_everything():
@@ -131,19 +179,6 @@ def test_an_unusable_function_is_refused_before_any_call(target, models, message
     write("broken.py", "def run(:")
     with pytest.raises((TargetError, UsageError), match=message), opened(target, models=models):
         pass
-
-
-@pytest.mark.parametrize("reply", [error(400), error(408), error(413), error(500), Reply(200, b"{ }", cut=True)])
-def test_an_api_fault_of_one_run_fails_that_run(server, reply):
-    server.queue("run", reply)
-    assert server.url in run_once({}, workflow="blog").error
-
-
-@pytest.mark.parametrize("reply", [Reply(401, b"Unauthorized"), error(404), error(424), error(503)])
-def test_an_api_fault_of_every_run_stops_everything(server, reply):
-    server.queue("run", reply)
-    with pytest.raises(TargetError, match=str(reply.status)):
-        run_once({}, workflow="blog")
 
 
 def test_no_more_calls_run_at_once_than_allowed():

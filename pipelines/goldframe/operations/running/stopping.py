@@ -53,7 +53,7 @@ def chance_of_failing(check: "Check", share_run: float) -> float:
 
 def will_fail(check: "Check", cases_run: int, case_count: int) -> bool:
     """Whether the run has failed, and would all but surely fail with every case too."""
-    if check.verdict != "failed":
+    if check.verdict != "regressed":
         return False
     if check.rule == "floor":  # No later case makes up for one below its floor.
         return True
