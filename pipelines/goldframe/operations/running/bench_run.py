@@ -20,10 +20,13 @@ if TYPE_CHECKING:
     from goldframe.operations.verdicts.check_outcome import Check
 
 log = logging.getLogger(__name__)
+_OLD_CHECK = not __import__("importlib.util").util.find_spec("goldframe.operations.verdicts.slices")
 
 
 def most_reruns(case_count: int, model_count: int) -> int:
     """The most calls that confirming may add to a run."""
+    if _OLD_CHECK:
+        return 0
     from goldframe.operations.verdicts import suspects
 
     per_model = min(suspects.NOISE_SAMPLE, case_count)
@@ -72,12 +75,16 @@ class BenchRun:
         """The verdict on the calls so far."""
         from goldframe.operations.verdicts.check import check_against
 
+        if _OLD_CHECK:
+            return check_against(self.dataset, self.draft.tables, model=model)
         if model not in self._checks:
             self._checks[model] = check_against(self.dataset, self.draft.tables, model=model, policy=self.policy)
         return self._checks[model]
 
     def rehearse_check(self) -> None:
         """Lets a fault in the policy's SQL or keys show before any call is paid for."""
+        if _OLD_CHECK:
+            return
         from goldframe.operations.verdicts.slices import case_groups
 
         self._groups = case_groups(self.dataset, self.policy)
@@ -120,6 +127,8 @@ class BenchRun:
 
     def confirm(self) -> None:
         """Measures the noise where the golden set knows none, and runs each suspect again until it does well once."""
+        if _OLD_CHECK:
+            return
         from goldframe.operations.verdicts.suspects import MAX_RERUNS, NOISE_SAMPLE
 
         for model in self.models:
