@@ -2,10 +2,8 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -17,60 +15,19 @@ from distributed import Client
 import goldframe
 from goldframe.writing.snapshot import commit, inventory
 from operations.snapshot.samples import content, ids, rows_of, trace_text, traces, write
+from servers import free_port, listens, pointed_at, running, until
 from support import GOLDFRAME, report
 
 KEYS = 1100
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
-    return found
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextmanager
-def running(*command, log, cwd=None):
-    with log.open("ab") as file, subprocess.Popen(command, stdout=file, stderr=file, cwd=cwd) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")
 def requests_log(tmp_path_factory):
     """Starts the S3 server, and points this process and its children at it and at nothing else."""
     log, port = tmp_path_factory.mktemp("s3") / "requests.log", free_port()
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
-            patch.delenv(name)
-        for name, value in {
-            "ACCESS_KEY_ID": "testing",
-            "SECRET_ACCESS_KEY": "testing",
-            "REGION": "us-east-1",
-            "DEFAULT_REGION": "us-east-1",
-            "ENDPOINT_URL": f"http://127.0.0.1:{port}",
-            "EC2_METADATA_DISABLED": "true",
-            "CONFIG_FILE": os.devnull,
-            "SHARED_CREDENTIALS_FILE": os.devnull,
-        }.items():
-            patch.setenv(f"AWS_{name}", value)
-        with running(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port), log=log):
-            until(lambda: listens(port))
-            yield log
+    with pointed_at(port), running(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port), log=log):
+        until(lambda: listens(port))
+        yield log
 
 
 @pytest.fixture(scope="module")
