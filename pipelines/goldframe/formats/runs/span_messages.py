@@ -53,6 +53,8 @@ def first_of(attributes: Attributes, keys: tuple[str, ...]) -> Any:
 
 def indexed(attributes: Attributes, prefix: str) -> list[Attributes]:
     """``PREFIX.N.KEY`` as a list of objects, in the order of N."""
+    if prefix not in " ".join(attributes):  # Most have none, and one search is quicker than asking each key.
+        return []
     entries: dict[int, Attributes] = defaultdict(dict)
     for key, value in attributes.items():
         if key.startswith(prefix) and (found := _INDEXED.fullmatch(key, len(prefix))):
