@@ -105,7 +105,7 @@ LM_EVAL_TASKS = {
 output_type: multiple_choice
 doc_to_choice: choices
 doc_to_target: label
-metric_list: [{metric: acc}, {metric: acc_norm}, {metric: brier_score}, {metric: f1}]
+metric_list: [{metric: acc}, {metric: acc_norm}, {metric: brier_score}]
 """,
     "filtered": """
 output_type: generate_until
@@ -114,7 +114,7 @@ repeats: 3
 filter_list:
 - {name: first, filter: [{function: take_first}]}
 - {name: upper, filter: [{function: uppercase}, {function: majority_vote}, {function: take_first}]}
-metric_list: [{metric: exact_match, aggregation: mean, higher_is_better: true}]
+metric_list: [{metric: exact_match, aggregation: mean, higher_is_better: true}, {metric: bleu}]
 """,
     "last_word": """
 output_type: loglikelihood
@@ -158,8 +158,9 @@ def test_lm_evals_filters_repeats_and_metrics_that_are_no_mean():
     filtered = {name: own["filtered"][name] for name in ("exact_match,first", "exact_match,upper")}
     assert means(paths["filtered"]) == pytest.approx(filtered)
     assert exp(-means(paths["last_word"])["log_likelihood"]) == pytest.approx(own["last_word"]["perplexity,none"])
-    extra = goldframe.load(paths["choice"]).header.extra
-    assert (extra["lower_is_better"], [each.split()[0] for each in extra["unread_scores"]]) == (["brier_score"], ["f1"])
+    assert goldframe.load(paths["choice"]).header.extra["lower_is_better"] == ["brier_score"]
+    unread = goldframe.load(paths["filtered"]).header.extra["unread_scores"]
+    assert [each.split()[0] for each in unread] == ["bleu,first", "bleu,upper"]
 
 
 PYDANTIC_EVALS = """
