@@ -9,7 +9,7 @@ from typing import Any
 
 from goldframe.errors import SourceError
 from goldframe.formats import syntax
-from goldframe.formats.base import Target, Writer
+from goldframe.formats.base import OutputFile, Writer
 from goldframe.formats.document import Document
 from goldframe.formats.peers import promptfoo_sheet
 from goldframe.formats.peers.dialect import Dialect, given, is_cells
@@ -154,7 +154,7 @@ def _part(test: Row, key: str, kind: type) -> Any:
     return value or kind()
 
 
-def _write(cases: Sequence[Case], target: Target) -> bytes:
+def _write(cases: Sequence[Case], target: OutputFile) -> bytes:
     tests = [_test(case, target) for case in cases]
     if escaped := sum(test["vars"] != literal_variables(test["vars"]) for test in tests):
         log.warning(
@@ -166,7 +166,7 @@ def _write(cases: Sequence[Case], target: Target) -> bytes:
     return syntax.dump(tests, target)
 
 
-def _test(case: Case, target: Target) -> Row:
+def _test(case: Case, target: OutputFile) -> Row:
     """Leaves out what promptfoo would run and cannot be escaped. Reading the file back then names the loss."""
     own, metadata = DIALECT.own_and_metadata(case)
     dynamic = own.pop(_DYNAMIC, None) or ()
@@ -180,9 +180,7 @@ def _test(case: Case, target: Target) -> Row:
     metadata = {key: value for key, value in metadata.items() if is_inert({key: value})}
     if not is_inert(own.get("description")):
         del own["description"]
-    assertions = assertions_for(
-        case.ground_truth, lists_are_choices=getattr(target, "source_format", None) != "pydantic-evals"
-    )
+    assertions = assertions_for(case.ground_truth, lists_are_choices=target.source_format != "pydantic-evals")
     output = case.output if type(case.output) in (str, dict) and is_inert(case.output) else None
     return own | given(vars=variables, **{"assert": assertions}, providerOutput=output, metadata=metadata or None)
 

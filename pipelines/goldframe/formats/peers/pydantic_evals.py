@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from goldframe.formats import syntax
-from goldframe.formats.base import Target, Writer
+from goldframe.formats.base import OutputFile, Writer
 from goldframe.formats.peers.dialect import Dialect, given
 from goldframe.formats.peers.promptfoo_assertions import is_assertions
 from goldframe.formats.records import Row
@@ -22,7 +22,7 @@ def _prepare(case: Row, header: Row) -> Row:
     return case if case.get("evaluators") else {key: value for key, value in case.items() if key != "evaluators"}
 
 
-def _write(cases: Sequence[Case], target: Target) -> bytes:
+def _write(cases: Sequence[Case], target: OutputFile) -> bytes:
     return syntax.dump({"name": target.name, "cases": list(map(_case, cases))}, target)
 
 
