@@ -12,9 +12,7 @@ Tolerance = Annotated[float, typer.Option(help="A drop that is accepted, beyond 
 Alpha = Annotated[float, typer.Option(help="The share of unchanged runs that may be failed by chance.")]
 AllowMissing = Annotated[bool, typer.Option("--allow-missing", help="Tolerate missing, failed and unscored cases.")]
 MaxMissing = Annotated[float, typer.Option(metavar="SHARE", help="Tolerate this share of them, such as 0.02.")]
-AllowChanged = Annotated[
-    bool, typer.Option("--allow-changed", help="Accept changed evaluators and reference answers.")
-]
+AllowChanged = Annotated[bool, typer.Option("--allow-changed", help="Accept changed evaluators and reference answers.")]
 Dimension = Annotated[
     list[str] | None,
     typer.Option(metavar="DIM", help="Judge only this dimension, or a cost such as latency_ms. Repeatable."),

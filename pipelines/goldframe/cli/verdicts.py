@@ -1,44 +1,45 @@
-"""Commands that judge a run."""
+"""The commands that judge a run: ``check``, ``compare`` and ``gate``."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 import goldframe
-from goldframe.cli.command import command
+from goldframe.cli import policy_options as policy
+from goldframe.cli.command import Force, command
 from goldframe.cli.report_options import Html, Junit, Markdown
+from goldframe.errors import UsageError
 from goldframe.model.outcome import Outcome
 
 app = typer.Typer()
-
-Alpha = Annotated[float, typer.Option(help="The share of unchanged runs that may be failed by chance.")]
-AllowMissing = Annotated[bool, typer.Option("--allow-missing", help="Tolerate missing, failed and unscored cases.")]
-MaxMissing = Annotated[float, typer.Option(metavar="SHARE", help="Tolerate this share of them, such as 0.02.")]
 
 
 @command(app, "check", "goldframe check golden.json report.json --junit check.xml")
 def check(
     golden: Annotated[str, typer.Argument(help="A dataset with expected scores.")],
-    report: Annotated[str, typer.Argument(help="The run to hold to them.")],
+    report: Annotated[list[str], typer.Argument(help="The run to hold to them. Several count as attempts.")],
     model: Annotated[
         str | None, typer.Option(help="Default: the golden set's source model, else the report's only one.")
     ] = None,
-    rule: Annotated[
-        Literal["floor", "calibrated"] | None,
-        typer.Option(help="Default: calibrated for a golden set made from several runs, else floor."),
-    ] = None,
-    tolerance: Annotated[float, typer.Option(help="A drop that is accepted, beyond any noise.")] = 0.0,
-    alpha: Alpha = 0.05,
-    allow_missing: AllowMissing = False,
-    max_missing: MaxMissing = 0.0,
+    rule: policy.Rule = None,
+    tolerance: policy.Tolerance = 0.0,
+    alpha: policy.Alpha = 0.05,
+    allow_missing: policy.AllowMissing = False,
+    max_missing: policy.MaxMissing = 0.0,
+    allow_changed: policy.AllowChanged = False,
+    dimension: policy.Dimension = None,
+    by: policy.By = None,
+    must_pass: policy.MustPass = None,
+    max_increase: policy.MaxIncrease = None,
     junit: Junit = None,
     markdown: Markdown = None,
     html: Html = None,
+    force: Force = False,
     **reading: Any,
 ) -> Outcome:
     """Check a run against a golden set's expected scores.
 
-    Exits with 1 if scores have dropped, or if cases are missing, failed or unscored.
+    Exits with 1 if the suite, a slice or a case is worse, or if something could not be judged.
     """
     return goldframe.check(
         golden,
@@ -49,46 +50,59 @@ def check(
         alpha=alpha,
         allow_missing=allow_missing,
         max_missing=max_missing,
+        allow_changed=allow_changed,
+        dimension=dimension,
+        by=by,
+        must_pass=must_pass,
+        max_increase=max_increase,
         junit=junit,
         markdown=markdown,
         html=html,
+        force=force,
         **reading,
     )
 
 
 @command(app, "compare", "goldframe compare before.json after.json --model flux-pro --by category")
 def compare(
-    baseline: Annotated[str, typer.Argument(help="The run to compare with.")],
-    candidate: Annotated[str | None, typer.Argument(help="The new run. Default: the same file.")] = None,
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="BASELINE [CANDIDATE]", help="Files, folders or globs. One alone must hold two models."),
+    ] = None,
+    baseline: Annotated[
+        list[str] | None, typer.Option(metavar="RUN", help="A run to compare with. Repeatable, for attempts.")
+    ] = None,
+    candidate: Annotated[list[str] | None, typer.Option(metavar="RUN", help="A new run. Repeatable.")] = None,
     model: Annotated[str | None, typer.Option(help="The model of both runs, where they have several.")] = None,
     baseline_model: Annotated[str | None, typer.Option(help="The baseline's model.")] = None,
     candidate_model: Annotated[str | None, typer.Option(help="The candidate's model.")] = None,
-    dimension: Annotated[
-        list[str] | None, typer.Option(metavar="DIM", help="Compare only this dimension. Repeatable.")
-    ] = None,
+    dimension: policy.Dimension = None,
     lower_is_better: Annotated[
         list[str] | None, typer.Option(metavar="DIM", help="A dimension in which a rise is worse. Repeatable.")
     ] = None,
     cluster: Annotated[
         str | None, typer.Option(metavar="KEY", help="Cases that share this metadata value are not independent.")
     ] = None,
-    by: Annotated[str | None, typer.Option(metavar="KEY", help="Also slice by this metadata key, or by tags.")] = None,
+    by: policy.By = None,
     margin: Annotated[float, typer.Option(help="A drop in a mean that is accepted, even if significant.")] = 0.0,
-    alpha: Alpha = 0.05,
-    allow_missing: AllowMissing = False,
-    max_missing: MaxMissing = 0.0,
+    alpha: policy.Alpha = 0.05,
+    allow_missing: policy.AllowMissing = False,
+    max_missing: policy.MaxMissing = 0.0,
+    allow_changed: policy.AllowChanged = False,
+    must_pass: policy.MustPass = None,
+    max_increase: policy.MaxIncrease = None,
     junit: Junit = None,
     markdown: Markdown = None,
     html: Html = None,
+    force: Force = False,
     **reading: Any,
 ) -> Outcome:
     """Compare two runs, or two models of one report, case by case.
 
-    Exits with 1 if a dimension is significantly worse, or if the candidate lacks scores that the baseline has.
+    Exits with 1 if a dimension or a slice is significantly worse, or if something could not be judged.
     """
     return goldframe.compare(
-        baseline,
-        candidate,
+        *_sides(runs or [], baseline, candidate),
         model=model,
         baseline_model=baseline_model,
         candidate_model=candidate_model,
@@ -100,8 +114,70 @@ def compare(
         alpha=alpha,
         allow_missing=allow_missing,
         max_missing=max_missing,
+        allow_changed=allow_changed,
+        must_pass=must_pass,
+        max_increase=max_increase,
         junit=junit,
         markdown=markdown,
         html=html,
+        force=force,
+        **reading,
+    )
+
+
+def _sides(
+    runs: list[str], baseline: list[str] | None, candidate: list[str] | None
+) -> tuple[list[str], list[str] | None]:
+    """Takes the sides either by place or by name. A mixture could put the files of a shell's glob on the wrong side."""
+    if baseline and not runs:
+        return baseline, candidate
+    if len(runs) in (1, 2) and not (baseline or candidate):
+        return runs[:1], runs[1:] or None
+    raise UsageError(
+        "Name the two sides as `compare BASELINE CANDIDATE`, or each run with its own --baseline or --candidate. "
+        "A side may be a folder, or a glob in quotes."
+    )
+
+
+@command(app, "gate", "goldframe gate --report report.json --threshold 3.8 --max cost_usd:2.50")
+def gate(
+    report: Annotated[list[str], typer.Option(metavar="RUN", help="The run to judge. Several count as attempts.")],
+    threshold: Annotated[float | None, typer.Option(help="The least mean overall score.")] = None,
+    dimension_threshold: Annotated[
+        list[str] | None, typer.Option(metavar="DIM:LEAST", help="The least mean of a dimension. Repeatable.")
+    ] = None,
+    metric_threshold: Annotated[
+        list[str] | None, typer.Option(metavar="METRIC:LEAST", help="The least mean of a metric. Repeatable.")
+    ] = None,
+    max: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME:MOST", help="The most total cost or tokens, or mean latency or score. Repeatable."),
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="Judge only this model. Default: every model.")] = None,
+    allow_missing: policy.AllowMissing = False,
+    max_missing: policy.MaxMissing = 0.0,
+    junit: Junit = None,
+    markdown: Markdown = None,
+    html: Html = None,
+    force: Force = False,
+    **reading: Any,
+) -> Outcome:
+    """Hold a run to absolute limits on its scores and costs.
+
+    Exits with 1 if a model is beyond a limit, or if attempts failed or have no score.
+    """
+    return goldframe.gate(
+        report,
+        threshold=threshold,
+        dimension_threshold=dimension_threshold,
+        metric_threshold=metric_threshold,
+        max=max,
+        model=model,
+        allow_missing=allow_missing,
+        max_missing=max_missing,
+        junit=junit,
+        markdown=markdown,
+        html=html,
+        force=force,
         **reading,
     )

@@ -71,3 +71,18 @@ def write_scores(path, columns, metadata=()):
         for n, (row, labels) in enumerate(zip_longest(rows, metadata))
     ]
     return write_json(path, {"eval_type": "bench", "items": items})
+
+
+def write_run(path, scores, scale=(0, 1), slice_size=0, **header):
+    """A report from attempts by cases by dimensions. With a `slice_size`, so many cases in a row share a tag."""
+    items = [
+        {
+            "prompt": f"case {n}",
+            "tags": [f"slice-{n // slice_size}"] if slice_size else [],
+            "results": {"m": {"attempts": [{"scores": {f"d{d}": s for d, s in enumerate(row)}} for row in attempts]}},
+        }
+        for n, attempts in enumerate(np.asarray(scores, float).transpose(1, 0, 2).tolist())
+    ]
+    document = {"eval_type": "bench", "scale": scale, "summary": {"m": {}}, **header, "items": items}
+    Path(path).write_bytes(msgspec.json.encode(document))
+    return path

@@ -1,113 +1,196 @@
-"""``goldframe check``: holds a report to a golden set."""
+"""``goldframe check``: holds a run to a golden set."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Unpack
 
 import polars as pl
 
 from goldframe.errors import SourceError, UsageError
 from goldframe.loading import sources
-from goldframe.model.options import Destination, Reading, Source
+from goldframe.model.options import Destination, Reading, Source, Sources, paths_of
 from goldframe.model.projection import Projection
-from goldframe.model.tables import Tables
-from goldframe.operations.verdicts import reporting, runs
-from goldframe.operations.verdicts.check_outcome import Check, Rule, SuiteTest
-from goldframe.operations.verdicts.coverage import Coverage
+from goldframe.model.tables import Header, Tables
+from goldframe.operations.verdicts import calibration, reporting, rules, runs, scoring, suspects
+from goldframe.operations.verdicts.baseline import Baseline, baseline_of, side_of_golden
+from goldframe.operations.verdicts.calibration import Calibration
+from goldframe.operations.verdicts.check_outcome import Check
+from goldframe.operations.verdicts.facts import extra_of
+from goldframe.operations.verdicts.paired import PairedSides, pair_sides, without_repeated_overall
+from goldframe.operations.verdicts.policy import ALPHA, Names, Policy, Rule, as_names
+from goldframe.operations.verdicts.side import side_of_runs
 from goldframe.reports.write import check_destinations, write_reports
-from goldframe.sql.database import Database
-from goldframe.sql.files import sql_beside
 
-_sql = sql_beside(__file__)
-
-
-@dataclass(frozen=True)
-class _Limits:
-    rule: Rule | None = None
-    tolerance: float = 0.0
-    alpha: float = runs.ALPHA
-    max_missing: float = 0.0
+_GOLDEN = (*runs.CASES, "cases.extra", "expected", "sources")
+_DEFAULT_POLICY = Policy()
 
 
 def check(
     golden: Source,
-    report: Source,
+    report: Sources,
     *,
     model: str | None = None,
     rule: Rule | None = None,
     tolerance: float = 0.0,
-    alpha: float = runs.ALPHA,
+    alpha: float = ALPHA,
     allow_missing: bool = False,
     max_missing: float = 0.0,
+    allow_changed: bool = False,
+    dimension: Names = None,
+    by: Names = None,
+    must_pass: str | None = None,
+    max_increase: Names = None,
     junit: Destination | None = None,
     markdown: Destination | None = None,
     html: Destination | None = None,
+    force: bool = False,
     **reading: Unpack[Reading],
 ) -> Check:
-    """Checks one model's scores in a report against a golden set, by the calibrated rule if the set allows it."""
-    runs.check_limits(tolerance=tolerance, alpha=alpha, max_missing=max_missing)
+    """Checks a run against a golden set's expected scores.
+
+    Args:
+        golden: A dataset with expected scores, such as the result of ``from_bench``.
+        report: The run to judge. Several runs count as attempts.
+        model: Whose scores to judge. By default the golden set's source model, else the run's only one.
+        rule: ``floor`` fails any drop. ``calibrated`` allows for noise, and is the default where repeats show it.
+        tolerance: A drop that is accepted, beyond any noise.
+        alpha: The share of unchanged runs that may be failed by chance.
+        allow_missing: Tolerate missing, failed and unscored cases and attempts.
+        max_missing: Tolerate this share of them, such as 0.02.
+        allow_changed: Compare the scores even where the evaluator or the reference answer has changed.
+        dimension: Judge only these dimensions. Costs such as ``latency_ms`` may be named too.
+        by: Metadata keys to slice by, besides the tags.
+        must_pass: A SQL condition. Any drop in a case that meets it is a failure.
+        max_increase: Limits on the rise of a cost, such as ``"cost_usd:20%"`` or ``"latency_ms:500"``.
+        junit: Where to write a JUnit XML report.
+        markdown: Where to write a Markdown summary.
+        html: Where to write a web page.
+        force: Replace a report file that goldframe did not write.
+        **reading: How the sources are read, as for ``load``.
+
+    Returns:
+        The result. Its ``verdict`` is ``passed``, ``regressed`` or ``incomplete``, and its ``headline`` says why.
+
+    Raises:
+        SourceError: A source cannot be read, the golden set has no expected scores, or the two cannot be compared.
+        UsageError: An option makes no sense for these sources.
+    """
+    policy = Policy(
+        rule, tolerance, alpha, allow_missing, max_missing, allow_changed, dimension, by, must_pass, max_increase
+    )
     destinations = {"junit": junit, "markdown": markdown, "html": html}
-    shown = runs.DETAILS if check_destinations([golden, report], **destinations) else ()
-    expectations = sources.read_leniently(golden, Projection.of(*runs.CASES, *shown, "expected", "sources"), reading)
-    expectations = expectations.holding("cases")
-    results = _read_report(report, expectations, model, shown, reading)
-    runs.set_aside([expectations, results], [golden, report], reading)
-    limits = _Limits(rule, tolerance, alpha, 1.0 if allow_missing else max_missing)
-    with runs.paired(expectations, results) as database:
-        outcome = _judge(database, expectations, results, model, limits)
-        write_reports(lambda: reporting.of_check(outcome, database), [golden, report], **destinations)
+    inputs = [*paths_of(golden), *paths_of(report)]
+    parts = runs.parts_for(policy, is_detailed=bool(check_destinations(inputs, force=force, **destinations)))
+    expectations = sources.read_leniently(golden, Projection.of(*_GOLDEN, *parts), reading).holding("cases")
+    header = expectations.header
+    human = ["scores.human_score"] if _prefers_human(header) else []
+    results = runs.read_results(report, [*runs.SCORES, *parts, *human], [model or _source_model(header)], reading)
+    runs.set_aside([expectations, results], inputs, reading)
+    outcome = check_against(expectations, results, model=model, policy=policy)
+    write_reports(lambda: reporting.of_check(outcome), inputs, force=force, **destinations)
     return outcome
 
 
-def check_against(golden: Tables, report: Source, *, model: str | None = None) -> Check:
-    """``check`` with its defaults, for a golden set that has been read already."""
-    results = _read_report(report, golden, model, (), {})
-    runs.set_aside([results], [report], {})
-    with runs.paired(golden, results) as database:
-        return _judge(database, golden, results, model, _Limits())
-
-
-def _read_report(report: Source, golden: Tables, model: str | None, shown: Sequence[str], reading: Reading) -> Tables:
-    human = ["scores.human_score"] if _prefers_human(golden) else []
-    return runs.read_results(report, [*runs.SCORES, *shown, *human], [model or _source_model(golden)], reading)
-
-
-def _judge(database: Database, golden: Tables, results: Tables, model: str | None, limits: _Limits) -> Check:
+def check_against(golden: Tables, run: Tables, *, model: str | None = None, policy: Policy = _DEFAULT_POLICY) -> Check:
+    """Does the work of ``check`` on tables that have been read already."""
+    header = golden.header
     _require_expectations(golden)
-    rule = _choose_rule(limits.rule, golden)
-    model = runs.choose_model(results, model, _source_model(golden), "--model")
-    database.run(_sql("reference_expected"))
-    lower = runs.lower_is_better(golden, results)
-    database.run(_sql("sides"), model=model, human_scores=_prefers_human(golden), lower_is_better=lower)
-    scale_max = 1.0 if results.header.scale_max == 1 else golden.header.scale_max
-    scores = database.frame(_sql("check"), scale_max=scale_max).with_columns(allowed=pl.lit(float(limits.tolerance)))
-    runs.refuse_huge(scores["before"], scores["after"])
-    tests: list[SuiteTest] = []
-    if rule == "calibrated":
-        from goldframe.operations.verdicts import calibrated, calibration
+    model = runs.choose_model(run, model, _source_model(header), "--model")
+    baseline = baseline_of(header)
+    after = side_of_runs(run, model, human_scores=_prefers_human(header))
+    paired = pair_sides(side_of_golden(golden, baseline), after, policy)
+    stored = extra_of(header).get("calibration")
+    known = None
+    if policy.rule != "floor":
+        known = (
+            _calibration_on_repeats(paired, baseline) if stored is None else calibration.parse(stored, header.source)
+        )
+    if policy.rule == "calibrated" and known is None:
+        raise UsageError(
+            f"{header.source} is not calibrated. Make it from two or more runs of the same cases: "
+            "goldframe dataset from-bench RUN1 RUN2 RUN3 -o golden.json"
+        )
+    paired = replace(
+        paired, scores=_with_rules(paired, policy, known, has_baseline=baseline is not None, is_stored=bool(stored))
+    )
+    ruling = rules.judge(paired, policy, known)
+    found = suspects.find_suspects(paired, ruling, policy, known)
+    if reruns := [each for each in after.facts.reruns if (each.model, each.purpose) == (model, "confirm")]:
+        found = suspects.settle(found, reruns, ruling.case_level)
+        ruling = replace(ruling, scores=suspects.with_reruns(ruling.scores, found))
+    may_be_noise = ruling.scores.filter("is_failure", ~pl.col("is_typed"), ~pl.col("is_must_pass")).height > 0
+    is_unmeasured = known is None and policy.rule is None and bool(baseline and baseline.single_run)
+    rule: Rule = "floor" if known is None else "calibrated"
+    return Check(paired, ruling, policy, header.source, after.name, model, rule, found, is_unmeasured and may_be_noise)
 
-        known = calibration.parse(runs.facts(golden)["calibration"], golden.header.source)
-        scores, tests = calibrated.judge(scores, known, limits.alpha, limits.tolerance)
-    return Check(
-        scores=scores.with_columns(is_failure=(pl.col("gain") < -pl.col("allowed")).fill_null(False)),
-        coverage=Coverage.of(database, limits.max_missing, all_required=True),
-        golden=golden.header.source,
-        report=results.header.source,
-        model=model,
+
+def _with_rules(
+    paired: PairedSides, policy: Policy, known: Calibration | None, *, has_baseline: bool, is_stored: bool
+) -> pl.DataFrame:
+    """Rounds both sides to the stored precision, and says by which rule each score is judged."""
+    scores = paired.scores
+    scale_max = 1.0 if paired.after.headers[0].scale_max == 1 else paired.before.headers[0].scale_max
+    places = scoring.places_of(scale_max)
+    is_metric = scores["is_metric"].fill_null(False)
+
+    def stored(side: pl.Series) -> pl.Series:
+        written = scoring.rounded(side, 4).zip_with(is_metric, scoring.rounded(side, places))
+        return side.zip_with(scores["is_cost"], written)
+
+    digits = pl.when(is_metric | scores["is_cost"]).then(4).otherwise(places)
+    scores = scores.with_columns(stored(scores["before"]), stored(scores["after"]), places=digits)
+    has_noise = pl.col("dimension").is_in(list(known.dimensions) if known else [])
+    if known:
+        scores = calibration.apply(known, scores, paired.before.means)
+        if not is_stored:
+            has_noise &= ~pl.col("is_typed")
+        elif not has_baseline:
+            scores = scores.with_columns(is_typed=pl.col("is_added") | ~has_noise)
+        if known.dimensions and not as_names(policy.dimension):
+            scores = without_repeated_overall(scores)
+    rule = (
+        pl.when("is_cost").then(pl.lit("paired")).when(has_noise).then(pl.lit("calibrated")).otherwise(pl.lit("floor"))
+    )
+    return scores.with_columns(
+        # Without the rounding, 4.1 - 4.4 would be a drop of more than 0.3.
+        gain=(pl.col("after") - pl.col("before")).round(9) * pl.col("direction"),
         rule=rule,
-        tolerance=limits.tolerance,
-        alpha=limits.alpha if rule == "calibrated" else None,
-        dimensions=tests,
+        is_added=pl.col("is_added") & has_noise,
+        is_typed=pl.col("is_typed").fill_null(False),
+        cluster="position",
+        is_clustered=False,
     )
 
 
-def _source_model(golden: Tables) -> str | None:
-    model = runs.facts(golden).get("source_model")
+def _calibration_on_repeats(paired: PairedSides, baseline: Baseline | None) -> Calibration | None:
+    """Measures the noise for a golden set of one run, if the new run repeats its cases."""
+    after, marks = paired.after, paired.after.marks
+    if baseline is None or baseline.single_run is None or marks is None:
+        return None
+    repeats = [each for each in after.facts.reruns if (each.model, each.purpose) == (after.model, "noise")]
+    if not repeats and not (after.means["attempts"] > 1).any():
+        return None
+    positions = dict(after.cases.select("case_id", "position").iter_rows()) if repeats else {}
+    # A repeat gets a run number that no attempt has.
+    rows = [(positions.get(each.case_id), 0, *score) for each in repeats for score in each.scores.items()]
+    single = marks.select("position", "run", "dimension", "score")
+    single = pl.concat([single, pl.DataFrame(rows, single.schema, orient="row").drop_nulls()])
+    scoring.refuse_huge(single["score"])
+    names = sorted(set(baseline.single_run) & set(after.dimensions))
+    cases = paired.cases.select("input_hash", position="partner").drop_nulls()
+    scores, axis, _ = scoring.score_array(single.join(cases, "position", how="semi"), names)
+    if not scores.size:
+        return None
+    hashes = axis.to_frame().join(cases, "position", maintain_order="left")["input_hash"]
+    return calibration.calibrate_on_repeats(baseline, scores, names, hashes)
+
+
+def _source_model(golden: Header) -> str | None:
+    model = extra_of(golden).get("source_model")
     return None if model is None else str(model)
 
 
-def _prefers_human(golden: Tables) -> bool:
-    return runs.facts(golden).get("human_scores") is True
+def _prefers_human(golden: Header) -> bool:
+    return extra_of(golden).get("human_scores") is True
 
 
 def _require_expectations(golden: Tables) -> None:
@@ -123,15 +206,3 @@ def _require_expectations(golden: Tables) -> None:
         f"{source} has no expected scores, so there is nothing to check. "
         "Make a golden set with `goldframe dataset from-bench`, or add scores with `goldframe dataset add -e`."
     )
-
-
-def _choose_rule(rule: Rule | None, golden: Tables) -> Rule:
-    is_calibrated = runs.facts(golden).get("calibration") is not None
-    if rule not in (None, "floor", "calibrated"):
-        raise UsageError(f"--rule is '{rule}', and must be floor or calibrated.")
-    if rule == "calibrated" and not is_calibrated:
-        raise UsageError(
-            f"{golden.header.source} is not calibrated. Make it from two or more runs of the same cases: "
-            "goldframe dataset from-bench RUN1 RUN2 RUN3 -o golden.json"
-        )
-    return rule or ("calibrated" if is_calibrated else "floor")

@@ -1,175 +1,174 @@
 """The result of ``check``."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from goldframe.io.text import counted
-from goldframe.model.outcome import Block, Grid
-from goldframe.operations.verdicts.coverage import SHOWN, label, listing
-from goldframe.operations.verdicts.judgement import Judgement
+from goldframe.model.outcome import Block
+from goldframe.operations.verdicts.difference import Difference
+from goldframe.operations.verdicts.doubt import Doubt, some
+from goldframe.operations.verdicts.listing import SHOWN, label, listing
+from goldframe.operations.verdicts.outcome import PairedOutcome, shown
+from goldframe.operations.verdicts.policy import Rule
+from goldframe.operations.verdicts.suspects import Suspect
 
-Rule = Literal["floor", "calibrated"]
-
-# A drop counts as detectable when it would be caught this often.
-POWER = 0.8
-
-
-@dataclass(frozen=True)
-class Violation:
-    """A score that fell by more than was ``allowed``."""
-
-    case_id: str
-    text: str | None
-    dimension: str
-    expected: float
-    actual: float
-    allowed: float
+_SUSPECT_KEYS = ("case_id", "text", "dimension", "expected", "actual", "status", "reruns")
+_SUSPECT_NOTES = {
+    "open": "Fell far, perhaps by bad luck: {}. `bench --check-expected` runs such suspects again to find out.",
+    "cleared": "Cleared by a good rerun: {}.",
+    "confirmed": "Bad in every rerun: {}.",
+    "unclear": "Bad in every rerun, as chance explains in a set this flaky: {}. Use --must-pass to hold such cases.",
+}
 
 
 @dataclass(frozen=True)
-class SuiteTest:
-    """The calibrated test of one dimension's mean.
+class Check(PairedOutcome):
+    """The verdict on a run that was held to a golden set.
 
-    ``luck`` is how much better than the truth ``expected`` is likely to be, and is part of ``allowed``.
-    ``half_width`` is that of the 95% interval, and ``p_value`` is one-sided and unadjusted.
+    Attributes:
+        rule: ``calibrated`` if noise was allowed for, else ``floor``.
+        suspects: The cases that fell far, and what their reruns showed.
+        needs_repeats: Whether scores fell that repeated attempts could show to be noise.
     """
 
-    dimension: str
-    added_by_hand: bool
-    n: int
-    expected: float
-    actual: float
-    lower_is_better: bool
-    luck: float
-    drift: float
-    stderr: float
-    half_width: float
-    p_value: float
-    allowed: float
-    detectable_drop: float
-    detectable_case_drop: float
-
-    @property
-    def drop(self) -> float:
-        return self.actual - self.expected if self.lower_is_better else self.expected - self.actual
-
-    @property
-    def regressed(self) -> bool:
-        return self.drop > self.allowed
-
-    @property
-    def name(self) -> str:
-        return f"{self.dimension} (added by hand)" if self.added_by_hand else self.dimension
-
-
-@dataclass(frozen=True)
-class Check(Judgement):
     golden: str
     report: str
     model: str
     rule: Rule
-    tolerance: float
-    alpha: float | None
-    dimensions: Sequence[SuiteTest]
+    suspects: Sequence[Suspect]
+    needs_repeats: bool
 
     @property
-    def violations(self) -> list[Violation]:
-        return [Violation(*row) for row in self._violations.iter_rows()]
+    def tolerance(self) -> float:
+        return self.policy.tolerance
+
+    @property
+    def alpha(self) -> float | None:
+        return self.policy.alpha if self.rule == "calibrated" else None
 
     @property
     def subject(self) -> str:
         return f"{self.report} ({self.model}) against {self.golden}, by the {self.rule} rule"
 
-    def drops(self) -> Iterator[str]:
-        if fallen := [f"{test.name} by {_short(test.drop)}" for test in self.dimensions if test.regressed]:
-            yield f"the suite is worse than noise explains ({', '.join(fallen)})"
-        if count := self._fallen.height:
-            cases = counted(self._fallen["position"].n_unique(), "case")
-            yield f"{counted(count, 'score')} in {cases} fell short of the expected{self._allowance}"
-
     def assurance(self) -> str:
-        scores = counted(self.scores["after"].count(), "score")
-        cases = counted(self.coverage.cases_scored, "case")
-        return f"checked {scores} in {cases}, and none fell short of the expected{self._allowance}"
+        scores, cases = counted(self._checked, "score"), counted(self.coverage.cases_scored, "case")
+        rest = f" ({counted(self.sides.not_run, 'case')} not run)" if self.sides.not_run else ""
+        return f"checked {scores} in {cases}{rest}, and none fell short of the expected{self._allowance}"
 
-    def notes(self) -> Iterator[str]:
-        yield from self.coverage.notes("the golden set")
+    def doubts(self) -> Iterator[Doubt]:
+        yield from super().doubts()
+        if names := self._suspects("unscored"):
+            yield Doubt(f"{names} fell far, and most reruns gave no score", "Mend what makes the reruns fail.")
+
+    def remarks(self) -> Iterator[str]:
+        yield from super().remarks()
+        if self.sides.not_run:
+            yield f"The run stopped early: {counted(self.sides.not_run, 'case')} of the golden set did not run."
+        for status, note in _SUSPECT_NOTES.items():
+            if (names := self._suspects(status)) and (status != "open" or self.passed):
+                yield note.format(names)
         yield from self._calibration_notes() if self.rule == "calibrated" else self._noise_notes()
 
     def details(self) -> dict[str, Any]:
         return {
-            "rule": self.rule,
-            "model": self.model,
-            "tolerance": self.tolerance,
-            "alpha": self.alpha,
+            **{name: getattr(self, name) for name in ("rule", "model", "tolerance", "alpha")},
             "cases": self.coverage.cases,
-            "checked": self.scores["after"].count(),
-            "dimensions": [{**asdict(test), "regressed": test.regressed} for test in self.dimensions],
-            "violations": self._violations.to_dicts(),
+            "checked": self._checked,
+            "not_run": self.sides.not_run,
+            "suspects": [{key: getattr(suspect, key) for key in _SUSPECT_KEYS} for suspect in self.suspects],
+            **super().details(),
         }
 
-    def tables(self) -> Iterator[Block]:
-        if self.dimensions:
-            numeric = ("Cases", "Expected", "Actual", "Delta", "Allowed", "Detectable")
-            yield Grid(("Dimension", *numeric, "Verdict"), list(map(_suite_row, self.dimensions)), "Suite", numeric)
-        worst = self._fallen.sort("gain", maintain_order=True).head(SHOWN)
-        numeric_columns = ("Expected", "Actual", "Delta", *(["Allowed"] if self.dimensions else []))
-        columns = ("Case", "Dimension", *numeric_columns)
-        rows = [_violation_row(row)[: len(columns)] for row in worst.iter_rows(named=True)]
-        yield from listing("Violations", columns, rows, self._fallen.height, numeric_columns)
+    def figures(self, row: Difference) -> dict[str, str]:
+        means = {"Expected": f"{row.expected:.3f}", "Actual": f"{row.actual:.3f}", "Delta": f"{row.delta:+z.3f}"}
+        limits = {"Allowed": shown(row.allowed, ".3f"), "Detectable": shown(row.detectable_drop, ".3f")}
+        tests = {**({} if row.by else limits), "Adjusted p": shown(row.p_adjusted, ".2g")} if self._has_tests else {}
+        word = "ok" if row.verdict in ("unclear", "within margin") else row.verdict
+        if word == "ok" and not row.by and row.dimension in self._violations["dimension"]:
+            word = "cases fell"
+        return {"Cases": str(row.n), **means, **tests, "Verdict": word}
 
-    @cached_property
-    def _fallen(self) -> pl.DataFrame:
-        return self.scores.filter("is_failure")
+    def _suite_drops(self) -> Iterator[str]:
+        if fallen := [f"{row.name} by {_short(row.drop)}" for row in self.means if row.regressed]:
+            yield f"the suite is worse than noise explains ({', '.join(fallen)})"
+
+    def _case_drops(self) -> str:
+        is_strict = self.ruling.scores.filter("is_failure")["is_must_pass"].all()
+        if is_strict:
+            return super()._case_drops()
+        return f"{self._count_violations()} fell short of the expected{self._allowance}"
+
+    def _case_grids(self) -> Iterator[Block]:
+        failures = self.ruling.scores.filter("is_failure").sort("gain", maintain_order=True)
+        numeric = ("Expected", "Actual", "Delta", *(["Allowed"] if self._has_tests else []))
+        rows = [_violation_row(row)[: 2 + len(numeric)] for row in failures.head(SHOWN).iter_rows(named=True)]
+        yield from listing("Violations", ("Case", "Dimension", *numeric), rows, failures.height, numeric)
+        if (blamed := self.falls(only_blamed=True)).height > failures.height:
+            yield from self._fall_grid(blamed, ("Expected", "Actual"))
 
     @property
-    def _violations(self) -> pl.DataFrame:
-        allowed = pl.col("allowed").round(4)
-        return self._fallen.select("case_id", "text", "dimension", expected="before", actual="after", allowed=allowed)
+    def _checked(self) -> int:
+        return self.ruling.scores.filter("decides")["after"].count()
+
+    @property
+    def _has_tests(self) -> bool:
+        return any(row.p_value is not None for row in self.means)
 
     @property
     def _allowance(self) -> str:
-        if self.dimensions:
+        if self._has_tests:
             return " by more than noise explains"
         return f" by more than {self.tolerance:g}" if self.tolerance else ""
 
+    def _suspects(self, status: str) -> str:
+        return some([f"'{label(each.case_id, each.text)}'" for each in self.suspects if each.status == status])
+
     def _noise_notes(self) -> Iterator[str]:
-        drops, rises = self._fallen.height, self.scores.filter(pl.col("gain") > self.tolerance).height
-        if min(drops, rises) >= max(2, 0.6 * max(drops, rises) - 1):
+        """Noise moves each dimension both ways. One that only falls has changed, whatever the others do."""
+        moves = (
+            self.ruling.scores.filter("decides")
+            .group_by("dimension")
+            .agg(drops=pl.col("is_failure").sum(), rises=(pl.col("gain") > self.tolerance).sum())
+        )
+        drops, rises = moves["drops"], moves["rises"]
+        is_balanced = (rises >= 0.6 * drops - 2).all() and rises.sum() >= 0.6 * drops.sum() - 1
+        if is_balanced and min(drops.sum(), rises.sum()) >= max(2, 0.6 * rises.sum() - 1):
             yield (
-                f"This looks like noise: {drops} scores fell and {rises} rose. To tell noise from change, calibrate: "
-                "run the baseline three times, then `goldframe dataset from-bench RUN1 RUN2 RUN3 -o golden.json`."
+                f"This looks like noise: {drops.sum()} scores fell and {rises.sum()} rose. To tell noise from change, "
+                "calibrate: run the baseline three times, then "
+                "`goldframe dataset from-bench RUN1 RUN2 RUN3 -o golden.json`."
             )
 
     def _calibration_notes(self) -> Iterator[str]:
-        scored = set(self.scores.drop_nulls("after")["dimension"].unique())
-        if exact := sorted(scored - {test.dimension for test in self.dimensions}):
-            yield f"Held to the floor rule, since no noise was measured there: {', '.join(exact)}."
-        if drifting := dict.fromkeys(test.dimension for test in self.dimensions if test.drift):
+        tested = [row for row in self.means if row.test not in ("floor", "none", "paired-t", "sign-flip")]
+        if exact := [row.dimension for row in self.means if row.test == "floor"]:
+            cause = "no noise was measured there"
+            if any(row.dimension in exact for row in tested):
+                cause = "the expected scores were typed, or " + cause
+            yield f"Held to the floor rule, since {cause}: {', '.join(exact)}."
+        if drifting := dict.fromkeys(row.dimension for row in tested if row.drift):
             yield f"The baseline runs differ as wholes in {', '.join(drifting)}, and a like shift is allowed for."
-        if self.dimensions:
-            main = max(self.dimensions, key=lambda test: (test.dimension == "overall", test.n))
-            yield (
-                f"The smallest drop in {main.dimension} that this set detects ({POWER:.0%} of the time) is "
-                f"{_short(main.detectable_drop)} across the suite, or {_short(main.detectable_case_drop)} in one case."
-            )
+        if tested:
+            yield _power_note(max(tested, key=lambda row: (row.dimension == "overall", row.n)))
+
+
+def _power_note(row: Difference) -> str:
+    drops = {"across the suite": row.detectable_drop, "in one case": row.detectable_case_drop}
+    found = ", or ".join(f"{_short(drop)} {where}" for where, drop in drops.items() if drop is not None)
+    if not found:
+        return f"This set is too small or too noisy to detect a drop in {row.dimension} reliably. Add cases or runs."
+    blind = "" if row.detectable_case_drop is not None else " One case alone cannot fail it."
+    return f"The smallest drop in {row.dimension} that this set detects (80% of the time) is {found}.{blind}"
 
 
 def _short(value: float) -> str:
     return f"{value:.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
 
 
-def _suite_row(test: SuiteTest) -> tuple[object, ...]:
-    means = (f"{test.expected:.3f}", f"{test.actual:.3f}", f"{test.actual - test.expected:+z.3f}")
-    limits = (f"{test.allowed:.3f}", f"{test.detectable_drop:.3f}")
-    return (test.name, test.n, *means, *limits, "worse" if test.regressed else "ok")
-
-
 def _violation_row(row: dict[str, Any]) -> tuple[str, ...]:
     before, after, digits = row["before"], row["after"], f".{row['places']}f"
     numbers = (f"{before:{digits}}", f"{after:{digits}}", f"{after - before:+{digits}}", f"{row['allowed']:{digits}}")
-    return (label(row), row["dimension"], *numbers)
+    return (label(row["case_id"], row["text"]), row["dimension"], *numbers)

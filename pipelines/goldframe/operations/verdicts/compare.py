@@ -1,161 +1,154 @@
 """``goldframe compare``: two runs, paired by case."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import polars as pl
 
-from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.model.options import Destination, Reading, Source, listed
+from goldframe.errors import SourceError, UsageError
+from goldframe.model.options import Destination, Reading, Sources, each_source, listed, paths_of
 from goldframe.model.tables import Tables
-from goldframe.operations.verdicts import reporting, runs
-from goldframe.operations.verdicts.compare_outcome import Comparison, Difference
-from goldframe.operations.verdicts.coverage import Coverage
-from goldframe.operations.verdicts.significance import differences
+from goldframe.operations.verdicts import reporting, rules, runs
+from goldframe.operations.verdicts.compare_outcome import Comparison
+from goldframe.operations.verdicts.paired import PairedSides, pair_sides, without_repeated_overall
+from goldframe.operations.verdicts.policy import ALPHA, Names, Policy, as_names, require_size
+from goldframe.operations.verdicts.side import refuse_other_scales, side_of_runs
+from goldframe.operations.verdicts.slices import clusters_of
 from goldframe.reports.write import check_destinations, write_reports
-from goldframe.sql.database import Database
-from goldframe.sql.files import sql_beside
-
-_sql = sql_beside(__file__)
 
 
 def compare(
-    baseline: Source,
-    candidate: Source | None = None,
+    baseline: Sources,
+    candidate: Sources | None = None,
     *,
     model: str | None = None,
     baseline_model: str | None = None,
     candidate_model: str | None = None,
-    dimension: Sequence[str] | None = None,
-    lower_is_better: Sequence[str] | None = None,
+    dimension: Names = None,
+    lower_is_better: Names = None,
     cluster: str | None = None,
-    by: str | None = None,
+    by: Names = None,
     margin: float = 0.0,
-    alpha: float = runs.ALPHA,
+    alpha: float = ALPHA,
     allow_missing: bool = False,
     max_missing: float = 0.0,
+    allow_changed: bool = False,
+    must_pass: str | None = None,
+    max_increase: Names = None,
     junit: Destination | None = None,
     markdown: Destination | None = None,
     html: Destination | None = None,
+    force: bool = False,
     **reading: Unpack[Reading],
 ) -> Comparison:
-    """Tests each dimension for a difference between two runs, or between two models of one report."""
-    runs.check_limits(margin=margin, alpha=alpha, max_missing=max_missing)
+    """Tests whether a candidate run is worse than a baseline run, case by case.
+
+    Args:
+        baseline: The run to compare with. Several runs of a model count as attempts, and different tasks as slices.
+        candidate: The new run or runs. By default ``baseline``, for two of its models.
+        model: The model of both sides, where they have several.
+        baseline_model: The baseline's model.
+        candidate_model: The candidate's model.
+        dimension: Judge only these dimensions. Costs such as ``latency_ms`` may be named too.
+        lower_is_better: Dimensions in which a rise is worse, where the files do not say so.
+        cluster: A metadata key. Cases that share its value are not independent.
+        by: Metadata keys to slice by, besides the tags.
+        margin: A drop in a mean that is accepted, even if significant.
+        alpha: The share of unchanged runs that may be failed by chance.
+        allow_missing: Tolerate missing, failed and unscored cases and attempts.
+        max_missing: Tolerate this share of them, such as 0.02.
+        allow_changed: Compare the scores even where the evaluator or the reference answer has changed.
+        must_pass: A SQL condition. Any drop beyond ``margin`` in a case that meets it is a failure.
+        max_increase: Limits on the rise of a cost, such as ``"cost_usd:20%"`` or ``"latency_ms:500"``.
+        junit: Where to write a JUnit XML report.
+        markdown: Where to write a Markdown summary.
+        html: Where to write a web page.
+        force: Replace a report file that goldframe did not write.
+        **reading: How the sources are read, as for ``load``.
+
+    Returns:
+        The result. Its ``verdict`` is ``passed``, ``regressed`` or ``incomplete``, and ``dimensions`` has the tests.
+
+    Raises:
+        SourceError: A source cannot be read, or the runs share no case, dimension, scale or direction.
+        UsageError: An option makes no sense for these runs.
+    """
+    require_size("--margin", margin)
+    policy = Policy(
+        None, margin, alpha, allow_missing, max_missing, allow_changed, dimension, by, must_pass, max_increase
+    )
     baseline_model, candidate_model = baseline_model or model, candidate_model or model
     if candidate is None and (not (baseline_model and candidate_model) or baseline_model == candidate_model):
         raise UsageError("Name a second run, or two models of this one with --baseline-model and --candidate-model.")
-    inputs = list(dict.fromkeys(listed([baseline, baseline if candidate is None else candidate])))
-    is_detailed = bool(check_destinations(inputs, junit=junit, markdown=markdown, html=html))
-    parts = [
-        *runs.SCORES,
-        *(runs.DETAILS if is_detailed else ()),
-        *(("cases.metadata", "cases.tags") if cluster or by else ()),
-    ]
-    old, new = _read(inputs, parts, baseline_model, candidate_model, reading)
-    old_model, new_model = _choose_models(old, new, baseline_model, candidate_model)
+    destinations = {"junit": junit, "markdown": markdown, "html": html}
+    inputs = [*paths_of(baseline), *(() if candidate is None else paths_of(candidate))]
+    is_detailed = bool(check_destinations(inputs, force=force, **destinations))
+    parts = [*runs.SCORES, *runs.parts_for(policy, is_detailed=is_detailed), *(["cases.metadata"] if cluster else ())]
+    sides = _read(baseline, candidate, parts, baseline_model, candidate_model, reading)
+    runs.set_aside(sides, inputs, reading)
+    old_model, new_model = _choose_models(sides[0], sides[-1], baseline_model, candidate_model)
+    before, after = side_of_runs(sides[0], old_model), side_of_runs(sides[-1], new_model)
+    refuse_other_scales([*before.headers, *after.headers])
 
-    with runs.paired(old, new) as database:
-        selected, flipped = _names(dimension), _names(lower_is_better)
-        lower = flipped + runs.lower_is_better(old, new)
-        known = database.run(_sql("reference_run"), model=old_model, dimensions=selected or None, lower_is_better=lower)
-        _require_dimensions([*selected, *flipped], [name for (name,) in known.fetchall()], old, old_model)
-        database.run(_sql("sides"), model=new_model, human_scores=False, lower_is_better=lower)
-        coverage = Coverage.of(database, 1.0 if allow_missing else max_missing, all_required=False)
-        _require_overlap(coverage, old, new)
-        _group_cases(database, cluster, by)
-        scores = database.frame(_sql("compare_scores"))
-        runs.refuse_huge(scores["before"], scores["after"])
-        sums = database.rows(_sql("compare"))
-        whole, slices = (
-            differences(family, alpha=alpha, margin=margin, is_clustered=bool(cluster))
-            for family in ([row for row in sums if row["is_whole"]], [row for row in sums if not row["is_whole"]])
-        )
-        if cluster and any(row.clusters == 1 for row in whole):
-            raise UsageError(f"--cluster {cluster} puts every case in one cluster, which leaves nothing to test.")
-        outcome = Comparison(
-            scores=_ranked(scores, whole, has_one_scale=old.header.scale is not None),
-            coverage=coverage,
-            baseline=old.header.source,
-            candidate=new.header.source,
-            baseline_model=old_model,
-            candidate_model=new_model,
-            alpha=alpha,
-            margin=margin,
-            cluster=cluster,
-            by=by,
-            dimensions=whole,
-            slices=slices,
-        )
-        write_reports(
-            lambda: reporting.of_comparison(outcome, database), inputs, junit=junit, markdown=markdown, html=html
-        )
+    paired = pair_sides(before, after, policy, lower_is_better=as_names(lower_is_better))
+    _require_overlap(paired)
+    paired = replace(paired, scores=_with_rules(paired, policy, cluster))
+    ruling = rules.judge(paired, policy)
+    if cluster and any(row.clusters == 1 for row in ruling.means):
+        raise UsageError(f"--cluster {cluster} puts every case in one cluster, which leaves nothing to test.")
+    outcome = Comparison(paired, ruling, policy, before.name, after.name, old_model, new_model, cluster)
+    write_reports(lambda: reporting.of_comparison(outcome), inputs, force=force, **destinations)
     return outcome
 
 
 def _read(
-    inputs: Sequence[str], parts: Sequence[str], old_model: str | None, new_model: str | None, reading: Reading
-) -> tuple[Tables, Tables]:
-    if len(inputs) == 1:
-        sides = [runs.read_results(inputs[0], parts, [old_model, new_model], reading)]
-    else:
-        models = (old_model or new_model, new_model or old_model)
-        sides = [
-            runs.read_results(source, parts, [model], reading) for source, model in zip(inputs, models, strict=True)
-        ]
-    runs.set_aside(sides, inputs, reading)
-    old, new = sides[0].header, sides[-1].header
-    if None not in (old.scale_max, new.scale_max) and old.scale_max != new.scale_max:
-        raise SourceError(
-            f"{old.source} scores up to {old.scale_max:g} and {new.source} up to {new.scale_max:g}, "
-            "so they cannot be compared. Name two runs that were scored alike."
-        )
-    return sides[0], sides[-1]
+    old: Sources,
+    new: Sources | None,
+    parts: Sequence[str],
+    old_model: str | None,
+    new_model: str | None,
+    reading: Reading,
+) -> list[Tables]:
+    """Returns both sides' tables, or those of the one source that holds both."""
+    if new is None or (
+        listed(old) == listed(new) and len(listed(old)) == len(each_source(old)) == len(each_source(new))
+    ):
+        return [runs.read_results(old, parts, [old_model, new_model], reading)]
+    return [
+        runs.read_results(old, parts, [old_model or new_model], reading),
+        runs.read_results(new, parts, [new_model or old_model], reading),
+    ]
 
 
 def _choose_models(old: Tables, new: Tables, old_model: str | None, new_model: str | None) -> tuple[str, str]:
     """A side whose model is not named takes the other side's."""
-    only_new = new.header.models[0] if len(new.header.models) == 1 else None
-    old_model = runs.choose_model(old, old_model, new_model or only_new, "--model or --baseline-model")
+    offered = runs.models_of(new)
+    usual = new_model or (offered[0] if len(offered) == 1 else None)
+    old_model = runs.choose_model(old, old_model, usual, "--model or --baseline-model")
     return old_model, runs.choose_model(new, new_model, old_model, "--candidate-model")
 
 
-def _names(names: Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
-
-
-def _require_dimensions(named: list[str], known: list[str], old: Tables, model: str) -> None:
-    if not known:
-        advice = "Name a run that was scored; for a golden set, use `goldframe check`."
-        raise SourceError(f"{old.header.source} has no scores for {model}. {advice}")
-    for name in named:
-        if name not in known:
-            raise UsageError(f"{old.header.source} has no dimension '{name}'. {suggest(name, known)}")
-
-
-def _require_overlap(coverage: Coverage, old: Tables, new: Tables) -> None:
-    both = f"{old.header.source} and {new.header.source}"
-    if not coverage.cases_paired:
+def _require_overlap(paired: PairedSides) -> None:
+    both = f"{paired.before.name} and {paired.after.name}"
+    if not paired.cases["partner"].count():
         raise SourceError(f"{both} share no case: no input is in both. Name two runs of the same cases.")
-    absent, offered = coverage.absent_dimensions, coverage.new_dimensions
-    if not coverage.cases_scored and offered and set(offered).isdisjoint(absent):
+    # The means of two unrelated sets of dimensions have only the name `overall` in common.
+    own, theirs = ([name for name in side.dimensions if name != "overall"] for side in (paired.before, paired.after))
+    is_asked_for = paired.scores["is_cost"].any() or (paired.scores["dimension"] == "overall").all()
+    if own and theirs and set(own).isdisjoint(theirs) and not is_asked_for:
         raise SourceError(
-            f"{both} share no dimension: {', '.join(absent)} "
-            f"against {', '.join(offered)}. Name two runs that were scored alike."
+            f"{both} share no dimension: {', '.join(own)} against {', '.join(theirs)}. "
+            "Name two runs that were scored alike."
         )
 
 
-def _group_cases(database: Database, cluster: str | None, by: str | None) -> None:
-    (found,) = database.rows(_sql("compare_groupings"), cluster=cluster or None, by=by or None)
-    for flag, key, count in (("--cluster", cluster, found["clustered"]), ("--by", by, found["sliced"])):
-        if key and not count:
-            keys = [name for (name,) in database.run(_sql("compare_keys")).fetchall()]
-            raise UsageError(f"{flag}: no paired case has '{key}' in its metadata. {suggest(key, keys)}")
-
-
-def _ranked(scores: pl.DataFrame, whole: Sequence[Difference], *, has_one_scale: bool) -> pl.DataFrame:
-    """Adds ``severity``, which sorts falls by their share of the range, those of a regressed dimension first."""
-    both = pl.col("before").append(pl.col("after"))
-    span = both.max() - both.min()
-    share = (-pl.col("gain") / (span if has_one_scale else span.over("dimension"))).fill_nan(0)
-    is_regressed = pl.col("dimension").is_in([row.dimension for row in whole if row.verdict == "worse"])
-    return scores.with_columns(severity=share + (is_regressed & (pl.col("gain") < 0)))
+def _with_rules(paired: PairedSides, policy: Policy, cluster: str | None) -> pl.DataFrame:
+    scores = paired.scores if as_names(policy.dimension) else without_repeated_overall(paired.scores)
+    if cluster:
+        clusters = clusters_of(paired.cases, paired.before, paired.after, cluster)
+        scores = scores.join(clusters, "position", maintain_order="left")
+    else:
+        scores = scores.with_columns(cluster="position")
+    gain = (pl.col("after") - pl.col("before")).round(12) * pl.col("direction")
+    return scores.with_columns(gain=gain, rule=pl.lit("paired"), is_clustered=bool(cluster))

@@ -1,0 +1,102 @@
+"""What a run or a golden set says of itself in its header: its target, labels, evaluators and directions."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from goldframe.errors import SourceError
+from goldframe.model.tables import Header
+
+
+class Rerun(msgspec.Struct):
+    """An extra call that ``bench`` made to confirm a suspect or to measure the noise. It enters no mean."""
+
+    case_id: str
+    model: str
+    purpose: Literal["confirm", "noise"]
+    scores: dict[str, float | None] = {}
+
+
+class EarlyStop(msgspec.Struct):
+    """``not_run`` has the ids of the cases that ``bench --stop-early`` did not reach."""
+
+    not_run: list[str] = []
+
+
+class RunFacts(msgspec.Struct):
+    """A direction list that is None was not recorded, whereas an empty one says that there is no such dimension."""
+
+    target: Any = None
+    labels: Any = None
+    evaluators: dict[str, str] = {}
+    lower_is_better: list[str] | None = None
+    higher_is_better: list[str] | None = None
+    informational: list[str] = []
+    unread_scores: list[str] = []
+    reruns: list[Rerun] = []
+    stopped_early: EarlyStop | None = None
+
+    def direction(self, dimension: str) -> Literal["lower", "higher"] | None:
+        """Which way is better in a dimension, if the header says."""
+        if dimension in (self.lower_is_better or ()):
+            return "lower"
+        if self.higher_is_better is not None:
+            return "higher" if dimension in self.higher_is_better else None
+        return "higher" if self.lower_is_better is not None and dimension != "overall" else None
+
+
+def extra_of(header: Header) -> dict[str, Any]:
+    """The header's keys that have no column."""
+    return header.extra if isinstance(header.extra, dict) else {}
+
+
+def facts_of(header: Header) -> RunFacts:
+    """Raises ``SourceError`` if a key that decides a verdict has the wrong shape."""
+    extra = extra_of(header)
+    given = {key: extra[key] for key in RunFacts.__struct_fields__ if extra.get(key) not in (None, False)}
+    # Other tools, and people, use `evaluators` for lists of names, which hold no versions.
+    versions = given.pop("evaluators", None)
+    if isinstance(versions, dict):
+        given["evaluators"] = {name: str(version) for name, version in versions.items() if version is not None}
+    try:
+        return msgspec.convert(given, RunFacts)
+    except msgspec.ValidationError as error:
+        raise SourceError(f"{header.source}: the header is damaged ({error}). Mend that key, or remove it.") from None
+
+
+def combined(many: Sequence[RunFacts]) -> RunFacts:
+    """The facts of several runs as one. An evaluator whose version varies among them gets all its versions."""
+    if len(many) == 1:
+        return many[0]
+
+    def union(key: str) -> Any:
+        lists = [names for facts in many if (names := getattr(facts, key)) is not None]
+        return list(dict.fromkeys(name for names in lists for name in names)) if lists else None
+
+    def shared(key: str) -> Any:
+        first = getattr(many[0], key)
+        return first if all(getattr(facts, key) == first for facts in many) else None
+
+    versions = {name: " and ".join(found) for name, found in evaluator_versions(many).items()}
+    lists = {key: union(key) for key in ("lower_is_better", "higher_is_better", "informational", "unread_scores")}
+    return RunFacts(shared("target"), shared("labels"), versions, **lists)
+
+
+def evaluator_versions(many: Sequence[RunFacts]) -> dict[str, list[str]]:
+    """The distinct versions that some runs record for each dimension."""
+    names = dict.fromkeys(name for facts in many for name in facts.evaluators)
+    return {name: sorted({facts.evaluators[name] for facts in many if name in facts.evaluators}) for name in names}
+
+
+def refuse_opposite_directions(sources: Sequence[tuple[str, RunFacts, Sequence[str]]]) -> None:
+    """Takes each source's name, facts and dimensions."""
+    stated: dict[tuple[str, str | None], str] = {}
+    for source, facts, dimensions in sources:
+        for name in dimensions:
+            stated.setdefault((name, facts.direction(name)), source)
+            if (name, "lower") in stated and (name, "higher") in stated:
+                raise SourceError(
+                    f"Lower is better for '{name}' in {stated[name, 'lower']}, and higher is better in "
+                    f"{stated[name, 'higher']}, so the scores cannot be compared. Score both with the same evaluator."
+                )

@@ -1,1 +1,0 @@
-create temp view reference as select case_id, dimension, score from old.expected;
