@@ -11,7 +11,7 @@ CASES = int(os.environ.get("BENCH_CASES", "10000"))
 
 
 def write_runs(folder):
-    """Synthetic pass/fail runs. Every case slips now and then, one topic in 20 falls halfway, and a case breaks later."""
+    """Synthetic pass/fail runs. Every case slips at times, one topic in 20 falls halfway, and a case breaks later."""
     import numpy as np
     import polars as pl
 

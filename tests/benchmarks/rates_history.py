@@ -37,6 +37,7 @@ def trial(suite, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=300)
+    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", action="append", choices=SUITES)
     options = parser.parse_args()
     row = table(
@@ -44,7 +45,7 @@ def main():
         *("Suite", "Slice dated exactly", "Case dated exactly", "Both", "False alarms"),
     )
     for name in options.only or SUITES:
-        rates = np.mean([trial(SUITES[name], seed) for seed in range(options.trials)], axis=0)
+        rates = np.mean([trial(SUITES[name], options.first_seed + number) for number in range(options.trials)], axis=0)
         row(name, *(f"{rate:.1%}" for rate in rates))
 
 

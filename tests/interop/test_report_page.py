@@ -148,6 +148,7 @@ def test_a_script_in_a_prompt_and_a_javascript_image_address_are_inert(open_repo
     fields = {"image_url": "javascript:window.ran=true", **judged(1, SCRIPT)}
     page = open_report(runs({SCRIPT: 1, "A fox": 3}, [fields, {"output": SCRIPT}]))
     page.get_by_role("searchbox").fill("ran")
+    page.locator("summary").first.click()
     page.get_by_text("javascript:window.ran=true").click()
     assert prompts(page) == [SCRIPT, "A fox"]
     assert page.evaluate("[window.ran, document.scripts.length, document.images.length]") == [None, 1, 0]

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from goldframe.model.outcome import Grid
 from goldframe.reports.model import CaseRow, Dimension, Distribution, Report, Score
 from goldframe.reports.write import write_reports
 
@@ -25,7 +26,7 @@ REPORT = Report(
 
 def saying(text, rows=1):
     """A report with this text in every place that a user's text can reach."""
-    score = Score(text, 1.0, 2.0, "failed", text, text, text)
+    score = Score(text, 1.0, 2.0, "failed", text, text, text, label=text, feedback=[text])
     return replace(
         REPORT,
         subject=text,
@@ -34,7 +35,8 @@ def saying(text, rows=1):
         facts={text: text},
         dimensions=[Dimension(text, "failed", 1, 1.0, 2.0, -1.0, (-2.0, 0.0), 0.01, text, note=text)] * rows,
         distributions=[Distribution(text, [1.0], [1])],
-        cases=[CaseRow(text, "failed", text, text, [score], text, {text: text})] * rows,
+        cases=[CaseRow(text, "failed", text, text, [score], text, {text: text}, reference=text, tags=[text])] * rows,
+        tables=[Grid([text[:20]] * 5, [[text] * 5] * rows, text)] * rows,
     )
 
 

@@ -97,3 +97,22 @@ def test_what_is_no_image_is_shown_as_text(address):
 def test_no_address_in_an_output_is_loaded_unasked():
     images = showing({"image_url": "https://example.com/a"}, "https://example.com/secret.png").all("img")
     assert [image.get("src") for image in images] == [None, None]
+
+
+def test_a_tiny_slice_does_not_stretch_the_axis():
+    large = Dimension("quality", "failed", 40, 3.5, 4.0, -0.5, (-0.8, -0.2), slice="billing")
+    tiny = Dimension("quality", "passed", 2, 3.9, 4.0, -0.1, (-12.8, 12.6), slice="legal")
+    page = Page(written("html", dimensions=[large, tiny]))
+    drawn = [(line["x1"], line["x2"]) for line in page.all("line") if line["class"] == "interval"]
+    assert drawn == [("8.0%", "39.5%"), ("2.0%", "98.0%")]
+
+
+def test_an_image_is_found_beside_the_run_that_names_it(tmp_path, monkeypatch):
+    for folder in ("runs", "work"):
+        Path(folder).mkdir()
+    picture("runs/fox.png", (8, 8))
+    Path("runs/run.json").touch()
+    monkeypatch.chdir("work")
+    case = CaseRow("fox", "failed", output={"image_url": "https://example.com/1", "image_local": "fox.png"})
+    (image,) = Page(written("html", cases=[case], sources=["../runs/run.json"])).all("img")
+    assert (image["src"][:15], image["alt"]) == ("data:image/webp", "Output image")

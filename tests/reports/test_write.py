@@ -37,3 +37,22 @@ def test_a_report_never_replaces_an_input_or_another_report(cli, options, compla
     assert ran.code == 2
     assert complaint in ran.err
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize("option", ["--html", "--markdown", "--junit"])
+def test_a_persons_file_is_replaced_only_by_force(cli, option):
+    Path("README.md").write_text("# My project\n")
+    assert (cli(f"compare old.json runs {option} README.md").code, Path("README.md").read_text()) == (
+        2,
+        "# My project\n",
+    )
+    assert cli(f"compare old.json runs {option} README.md --force").code == 1
+    assert "goldframe" in Path("README.md").read_text()
+
+
+@pytest.mark.parametrize("option", ["--html", "--markdown", "--junit"])
+def test_a_copy_of_an_earlier_report_is_replaced_as_in_a_fresh_checkout(cli, option):
+    cli(f"compare old.json old.json {option} first")
+    Path("copy").write_bytes(Path("first").read_bytes())
+    assert cli(f"compare old.json runs {option} copy").code == 1
+    assert Path("copy").read_bytes() != Path("first").read_bytes()

@@ -93,10 +93,10 @@ def _placed_cells(name: str, encoding: str | None) -> Iterator[tuple[str, dict[s
     """Each row's place and cells, and whether the file's numbers have decimal commas."""
     from goldframe.formats.document import Document
     from goldframe.formats.rows import Rows
-    from goldframe.formats.tabular.tables import _CONTAINERS
+    from goldframe.formats.tabular.tables import CONTAINERS
 
     document, rows = Document(name, encoding=encoding), Rows()
-    container = next((each for each in _CONTAINERS if each.columns(document, _is_header)), None)
+    container = next((each for each in CONTAINERS.values() if each.columns(document, _is_header)), None)
     if container is None:
         raise SourceError(f"{name} is not a sheet. Give a table, such as a CSV file, with a column named id.")
     for batch in container.batches(document, rows, _is_header):

@@ -53,7 +53,8 @@ def _shortened(pieces: list[Piece]) -> list[Piece]:
     """Cuts from the middle of unchanged stretches first, so that a difference late in a long text still shows."""
     if sum(len(piece.text) for piece in pieces) <= MAX_TEXT:
         return pieces
-    kept, room = [], MAX_TEXT
+    kept: list[Piece] = []
+    room = MAX_TEXT
     for index, (text, is_changed) in enumerate(pieces):
         if not is_changed and (cut := len(text) - 2 * _CONTEXT) > _CONTEXT:
             text = f"{text[:_CONTEXT]} … ({cut:,} unchanged characters) … {text[-_CONTEXT:]}"

@@ -64,7 +64,7 @@ def _row(case: CaseRow) -> list[str | None]:
         _SIGNS[case.status],
         shortened(": ".join(names), 100),
         "; ".join(filter(None, [phrases.finding(case), phrases.attempt(case)])),
-        explained and phrases.explanation(explained),
+        phrases.explanation(explained) if explained else None,
     ]
 
 

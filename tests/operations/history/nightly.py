@@ -28,7 +28,7 @@ class Suite:
     noise: float = 0.0
 
     def scores(self, seed, slice_falls=None, case_breaks=None):
-        """From the run `slice_falls`, the first 30 cases average 0.4 of the scale. From `case_breaks`, the last is 0."""
+        """From the run `slice_falls`, 30 cases average 0.4 of the scale. From `case_breaks`, the last is 0."""
         random = np.random.default_rng(seed)
         rates = np.where(random.random(self.cases) < self.flaky, random.uniform(0.5, 0.95, self.cases), 1 - self.slips)
         rates[:SLICE], rates[-1] = 1 - self.slips, 1 - self.slips

@@ -73,7 +73,7 @@ class Agreement(Outcome):
         for each in self.dimensions:
             yield from _described(each)
         if worst := self.disagreements[:_SHOWN]:
-            columns = ("Case", "Model", "Dimension", "Judge", "People", "The judge's reason")
+            columns = ["Case", "Model", "Dimension", "Judge", "People", "The judge's reason"]
             columns = columns if any(each.reason for each in worst) else columns[:-1]
             rows = [_disagreement_row(each)[: len(columns)] for each in worst]
             yield Grid(columns, rows, "Worst disagreements", ("Judge", "People"))

@@ -153,7 +153,7 @@ class History(Outcome):
 
     def change_table(self, limit: int) -> Grid:
         changes = self.own_changes[-limit:]
-        columns = ("Since", "What", "Dimension", "Before", "After", "Verdict", "Changed in that run")
+        columns = ["Since", "What", "Dimension", "Before", "After", "Verdict", "Changed in that run"]
         columns = columns if any(change.changed for change in changes) else columns[:-1]
         rows = [_change_row(change)[: len(columns)] for change in changes]
         return Grid(columns, rows, _titled("Changes", "last", len(rows), len(self.own_changes)), ("Before", "After"))
