@@ -42,3 +42,9 @@ def test_one_text_stands_for_a_list_of_one(tmp_path):
 
 def test_public_functions_can_be_sent_to_other_processes():
     assert pickle.loads(pickle.dumps(goldframe.check)) is goldframe.check
+
+
+def test_a_suggested_value_is_spelt_as_python(tmp_path):
+    (tmp_path / "a.csv").write_bytes("question\nCafé?\n".encode("cp1252"))
+    with pytest.raises(goldframe.SourceError, match="encoding='cp1252'"):
+        goldframe.load("a.csv")

@@ -5,6 +5,7 @@ import inspect
 import numbers
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import UnionType
@@ -19,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # A whole command line in a message stays as it is. A flag takes with it what is plainly its value.
 _FLAG = re.compile(
     r"`goldframe [^`]*`|(?<![\w'\"/-])--(?P<name>[a-z][a-z-]*[a-z])(?![\w-])"
-    r"(?: (?P<value>[A-Z]{3,}\b(?:=[A-Z]+\b)?|'[^']*'|\"[^\"]*\"|[\w.-]*[\d=][\w.=%:-]*(?<![.:])))?"
+    r"(?: (?P<value>[A-Z]{3,}\b(?:=[A-Z]+\b)?|'(?:'\"'\"'|[^'])*'|\"[^\"\\]*\"|[\w.-]*[\d=][\w.=%:-]*(?<![.:])))?"
 )
 _ACCEPTED: dict[object, Any] = {float: numbers.Real, int: numbers.Integral, str: (str, os.PathLike)}
 _NOUNS: dict[object, str] = {
@@ -138,6 +139,16 @@ def _with_keywords(message: str, hints: Mapping[str, Any]) -> str:
             return flag[0]
         if hints[keyword] is bool:
             return f"{keyword}=True {flag['value'] or ''}".rstrip()
-        return f"{keyword}={flag['value']}" if flag["value"] else f"`{keyword}`"
+        return f"{keyword}={_literal(flag['value'], hints[keyword])}" if flag["value"] else f"`{keyword}`"
 
     return _FLAG.sub(reworded, message)
+
+
+def _literal(word: str, hint: Any) -> str:
+    """A flag's value as Python spells it. A placeholder such as FILE stays as it is."""
+    if word.isalpha() and word.isupper():
+        return word
+    text = "".join(shlex.split(word))
+    if _is_lone_text(text, hint):
+        return repr([text])
+    return repr(text) if _fits(text, hint) else word
