@@ -1,4 +1,4 @@
-"""Commands that keep a dataset healthy."""
+"""The commands that compare, dedupe, split and sample datasets."""
 
 from typing import Annotated, Any
 
@@ -22,10 +22,11 @@ def diff(
     new: SourceArgument,
     markdown: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the diff as Markdown.")] = None,
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit 1 when there is a difference.")] = False,
+    force: Force = False,
     **reading: Any,
 ) -> Outcome:
     """List the cases added, removed and changed."""
-    return goldframe.diff(old, new, markdown=markdown, exit_code=exit_code, **reading)
+    return goldframe.diff(old, new, markdown=markdown, exit_code=exit_code, force=force, **reading)
 
 
 @command(app, "dedupe", "goldframe dataset dedupe cases.jsonl --similarity 0.9 -o unique.jsonl")
@@ -34,7 +35,7 @@ def dedupe(
     output: Annotated[str | None, typer.Option("--output", "-o", help="Without it, twins are only listed.")] = None,
     similarity: Annotated[float | None, typer.Option(help="Also drop inputs at least this alike, up to 1.")] = None,
     drop_conflicts: Annotated[
-        bool, typer.Option("--drop-conflicts", help="Drop twins whose answers or expectations differ too.")
+        bool, typer.Option("--drop-conflicts", help="Also drop twins whose answers or other fields differ.")
     ] = False,
     to: To = None,
     allow_loss: AllowLoss = False,
@@ -81,8 +82,19 @@ def split(
     **reading: Any,
 ) -> Outcome:
     """Divide a dataset, so that adding cases moves no old one."""
+    from goldframe.operations.curation.split import BESIDE_SOURCE
+
     return goldframe.split(
-        source, output, ratio=ratio, by=by, group=group, seed=seed, to=to, allow_loss=allow_loss, force=force, **reading
+        source,
+        output or BESIDE_SOURCE,
+        ratio=ratio,
+        by=by,
+        group=group,
+        seed=seed,
+        to=to,
+        allow_loss=allow_loss,
+        force=force,
+        **reading,
     )
 
 

@@ -19,8 +19,11 @@ LONE_TEXT_KEYS = ("prompt", "input", "query", "question")
 # A JSON string with only these escapes is spelt canonically already, which spares most rows a parse.
 _STRING = r'"(?:[^"\\]|\\["\\bfnrt])*"'
 _WRAPPED_STRING = rf'^\{{"(?:{"|".join(LONE_TEXT_KEYS)})":{_STRING}\}}$'
-# Text that lies wholly below the combining marks is in NFC.
-_MAY_COMPOSE = r"[^\x00-\x{2ff}]"
+# Latin, Cyrillic, kana, Han, Hangul syllables, usual punctuation and emoji neither compose nor decompose in NFC.
+_MAY_COMPOSE = (
+    r"[^\x00-\x{2ff}\x{400}-\x{482}\x{2002}-\x{20cf}\x{3000}-\x{3029}\x{3041}-\x{3096}\x{30a0}-\x{9fff}"
+    r"\x{ac00}-\x{d7a3}\x{ff00}-\x{ffef}\x{1f000}-\x{1faff}]"
+)
 
 _decoder = msgspec.json.Decoder(float_hook=lambda digits: _number(float(digits)))
 _encoder = msgspec.json.Encoder(order="sorted")
@@ -60,11 +63,7 @@ def canonical_inputs(inputs: "pl.Series") -> "pl.Series":
     if len(wrapped := texts.str.contains(_WRAPPED_STRING).arg_true()):
         bare = texts.gather(wrapped).str.splitn(":", 2).struct[1].str.strip_suffix("}")
         texts = texts.clone().scatter(wrapped, bare)
-    unusual = texts.str.contains(_MAY_COMPOSE).arg_true()
-    needs_composing = texts.str.contains(r"\u", literal=True)
-    if len(unusual):
-        some = texts.gather(unusual)
-        needs_composing.scatter(unusual.filter(some.str.normalize("NFC") != some), True)
+    needs_composing = texts.str.contains(r"\u", literal=True) | (composed(texts) != texts)
     others = (needs_composing | ~texts.str.contains(f"^{_STRING}$")).arg_true()
     if not len(others):
         return texts
@@ -72,6 +71,12 @@ def canonical_inputs(inputs: "pl.Series") -> "pl.Series":
     for index in needs_composing.gather(others).arg_true():
         values[index] = _composed(values[index])
     return texts.clone().scatter(others, pl.read_lines(_encoder.encode_lines(map(_unwrapped, values))).to_series())
+
+
+def composed(texts: "pl.Series") -> "pl.Series":
+    """Returns texts in Unicode NFC. Nearly all are so already, which is far quicker to see than to make so."""
+    unusual = texts.str.contains(_MAY_COMPOSE).arg_true()
+    return texts.clone().scatter(unusual, texts.gather(unusual).str.normalize("NFC")) if len(unusual) else texts
 
 
 def numbered(ids: "pl.Series") -> "pl.Series":

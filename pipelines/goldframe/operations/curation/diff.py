@@ -1,9 +1,11 @@
-"""``dataset diff``."""
+"""Lists the cases added, removed and changed between two versions of a dataset."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Unpack
+
+import polars as pl
 
 from goldframe.io import files, jsontext
 from goldframe.io.text import counted, shortened
@@ -12,7 +14,9 @@ from goldframe.model.options import Destination, Reading, Source
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import Projection
 from goldframe.model.tables import Tables
-from goldframe.operations.curation.places import read_both
+from goldframe.operations.curation.columns import cases_at, per_case, summed_hashes
+from goldframe.operations.curation.contents import has_redactions
+from goldframe.operations.curation.paths import read_both
 from goldframe.reports import gfm
 from goldframe.sql.database import Database
 from goldframe.sql.files import shared_sql, sql_beside
@@ -31,7 +35,7 @@ _SHOWN = 50
 
 @dataclass(frozen=True)
 class Change:
-    """``field`` is a column, or a key within one, as in ``expected.overall``. Null stands for absent."""
+    """A value that changed. ``field`` is a column or a key within one, as in ``expected.overall``. Null is absent."""
 
     field: str
     old: Any
@@ -49,6 +53,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Entry:
+    """A case that a diff lists."""
+
     case_id: str
     name: str | None
     text: str | None
@@ -61,22 +67,30 @@ class Entry:
 
 @dataclass(frozen=True)
 class Diff(Outcome):
+    """The cases that differ, and the number that do not.
+
+    ``undecided`` lists the cases that look alike but hold redacted values, which may have differed. With
+    ``must_be_empty``, it passes only if every case is known to be unchanged.
+    """
+
     added: Sequence[Entry]
     removed: Sequence[Entry]
     changed: Sequence[Entry]
     unchanged: int
     must_be_empty: bool = False
+    undecided: Sequence[Entry] = ()
 
     @property
     def passed(self) -> bool:
-        return not (self.must_be_empty and (self.added or self.removed or self.changed))
+        return not (self.must_be_empty and (self.added or self.removed or self.changed or self.undecided))
 
     def to_json(self) -> Any:
-        return {"added": self.added, "removed": self.removed, "changed": self.changed, "unchanged": self.unchanged}
+        found = {"added": self.added, "removed": self.removed, "changed": self.changed, "unchanged": self.unchanged}
+        return found | ({"undecided": self.undecided} if self.undecided else {})
 
     def describe(self) -> Iterator[Block]:
-        tones: dict[str, Any] = {"+": "good", "-": "bad", "~": "warning"}
-        for sign, entries in zip(tones, (self.added, self.removed, self.changed), strict=True):
+        tones: dict[str, Any] = {"+": "good", "-": "bad", "~": "warning", "?": "warning"}
+        for sign, entries in zip(tones, (self.added, self.removed, self.changed, self.undecided), strict=True):
             for entry in entries[:_SHOWN]:
                 yield Line(f"{sign} {entry}", tones[sign])
                 yield from (Line(f"    {change}") for change in entry.changes)
@@ -85,7 +99,7 @@ class Diff(Outcome):
         yield Line(self._tally())
 
     def markdown(self) -> str:
-        groups = {"added": self.added, "removed": self.removed, "changed": self.changed}
+        groups = {"added": self.added, "removed": self.removed, "changed": self.changed, "undecided": self.undecided}
         rows = [
             (label, entry, "; ".join(map(str, entry.changes)))
             for label, entries in groups.items()
@@ -100,7 +114,11 @@ class Diff(Outcome):
 
     def _tally(self) -> str:
         added, removed, changed = map(len, (self.added, self.removed, self.changed))
-        return f"{added} added, {removed} removed, {changed} changed, {self.unchanged} unchanged."
+        tally = f"{added} added, {removed} removed, {changed} changed, {self.unchanged} unchanged."
+        if not self.undecided:
+            return tally
+        cases = counted(len(self.undecided), "more case")
+        return f"{tally} Cannot tell whether {cases} changed, since secrets were redacted. --no-redact keeps them."
 
 
 def diff(
@@ -109,34 +127,89 @@ def diff(
     *,
     markdown: Destination | None = None,
     exit_code: bool = False,
+    force: bool = False,
     **reading: Unpack[Reading],
 ) -> Diff:
-    """The cases added, removed and changed between two versions of a dataset. ``exit_code`` makes any of those fail."""
+    """Lists the cases added, removed and changed between two versions of a dataset.
+
+    Args:
+        old: The earlier version: a path, a frame, tables or an outcome.
+        new: The later version.
+        markdown: A file to write the diff to, as Markdown.
+        exit_code: Make the outcome fail when there is a difference.
+        force: Replace a ``markdown`` file that goldframe did not write.
+        **reading: How to read both, as in ``load``.
+
+    Returns:
+        The cases ``added``, ``removed`` and ``changed``, each changed one with its fields' old and new values.
+
+    Raises:
+        SourceError: A side cannot be read.
+        OutputError: The ``markdown`` file may not be replaced.
+    """
+    before, after = read_both(old, new, NEED, reading)
+    result = differences(before, after, must_be_empty=exit_code)
     if markdown is not None:
-        files.refuse_input(markdown, (old, new))
-    result = differences(*read_both(old, new, NEED, reading), must_be_empty=exit_code)
-    if markdown is not None:
-        files.write(markdown, result.markdown().encode())
+        inputs = [*before.files, *after.files]
+        files.write_output(markdown, result.markdown().encode(), force=force, inputs=inputs, kind="report")
     return result
 
 
 def differences(before: Tables, after: Tables, *, must_be_empty: bool = False) -> Diff:
-    sides = {"old": before, "new": after}
-    is_single = all(len(tables.headers) == 1 for tables in sides.values())
-    with Database(before=before.parts, after=after.parts) as database:
-        database.run(_sql("contents"))
-        database.run(
-            _sql("diff_rest"),
-            sides=[side for side, tables in sides.items() for _ in tables.headers],
-            sources=[header.source for tables in sides.values() for header in tables.headers],
-            labels=["", ""] if is_single else _labels(before, after),
-        )
+    """Compares two versions that are loaded."""
+    names = [[header.source for header in tables.headers] for tables in (before, after)]
+    labels = ["", ""] if len(names[0]) == len(names[1]) == 1 else _labels(before, after)
+    old = _fingerprints(before, dict(zip(names[0], labels, strict=False)))
+    new = _fingerprints(after, dict(zip(names[1], labels[len(names[0]) :], strict=True)))
+    rest = {"before": before.filter(_unmatched(old, new)).parts, "after": after.filter(_unmatched(new, old)).parts}
+    with Database(None, **rest) as database:
+        sides = ["old"] * len(names[0]) + ["new"] * len(names[1])
+        database.run(_sql("diff_rest"), sides=sides, sources=[*names[0], *names[1]], labels=labels)
         database.run(shared_sql("pairs"))
         rows = database.run(_sql("diff_rows")).fetchall()
     added = [_entry(new) for old, new in rows if old is None]
     removed = [_entry(old) for old, new in rows if new is None]
-    changed = [_entry(new, changes) for old, new in rows if old and new and (changes := list(_changes(old, new)))]
-    return Diff(added, removed, changed, after.count() - len(added) - len(changed), must_be_empty)
+    changed = [(new, changes) for old, new in rows if old and new and (changes := list(_changes(old, new)))]
+    different = [*(new for old, new in rows if old is None), *(new for new, _ in changed)]
+    listed = {(case["source"], case["id"]) for case in different}
+    undecided = [entry for source, entry in _redacted(after) if (source, entry.case_id) not in listed]
+    unchanged = after.count() - len(listed) - len(undecided)
+    return Diff(added, removed, [_entry(*each) for each in changed], unchanged, must_be_empty, undecided)
+
+
+def _fingerprints(tables: Tables, labels: dict[str, str]) -> pl.Series:
+    """Returns a hash of all that is compared of each case. Cases with equal hashes need no closer look."""
+
+    def own(cases: pl.DataFrame) -> pl.DataFrame:
+        tags = pl.col("tags").list.join("\x1f")
+        return cases.with_columns(pl.col("source").replace(labels), tags=tags).hash_rows().to_frame("cases")
+
+    hashes = per_case(tables, ["source", "name", "input_hash", "ground_truth", "metadata", "tags", "extra"], own)
+    others = {
+        "expected": ["dimension", "score"],
+        "results": ["model", "attempt", "output"],
+        "scores": ["model", "dimension", "score"],
+    }
+    return hashes.drop("row").with_columns(summed_hashes(tables, *each) for each in others.items()).hash_rows()
+
+
+def _unmatched(own: pl.Series, other: pl.Series) -> pl.Series:
+    """Returns whether each hash is left over once it has been matched, copy by copy, with those of the other side."""
+
+    def numbered(hashes: pl.Series) -> pl.Series:
+        repeats = (~hashes.is_first_distinct()).arg_true()
+        turns = hashes.gather(repeats).to_frame("hash").with_columns(turn=pl.int_range(pl.len()).over("hash"))
+        return hashes.clone().scatter(repeats, turns.hash_rows())
+
+    return ~numbered(own).is_in(numbered(other).implode())
+
+
+def _redacted(tables: Tables) -> list[tuple[str, Entry]]:
+    """Returns the cases that hold a redacted value, each with its source."""
+    if not len(rows := has_redactions(tables).arg_true()):
+        return []
+    cases = cases_at(tables, rows, ["source", "case_id", "name", "text", "position"])
+    return [(source, Entry(*case)) for source, *case in cases.iter_rows()]
 
 
 def _labels(before: Tables, after: Tables) -> list[str]:

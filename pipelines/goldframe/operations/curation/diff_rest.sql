@@ -1,6 +1,29 @@
--- Sets aside the cases that both sides hold alike, and leaves the rest in `old.cases` and `new.cases` to be paired.
+-- Gathers the fields of the cases that may differ in `old.cases` and `new.cases`, to be paired.
 -- `labels` names each source by what it has in common with its counterpart on the other side.
 create temp table labels as select unnest($sides) as side, unnest($sources) as source, unnest($labels) as label;
+
+-- Every field of each case of a schema, as text. Dimensions are sorted, so that their order is no difference.
+create macro contents(of_cases, of_expected, of_results) as table
+with expectations as (
+    select source, case_id, in_order(dimension, score, dimension) as expected
+    from query_table(of_expected)
+    group by all
+),
+
+outputs as (
+    select source, case_id, arg_min(output, (model, attempt)) as output
+    from query_table(of_results)
+    where output is not null
+    group by all
+)
+
+select
+    source, case_id, position, name, text, input_hash, input::varchar as input, ground_truth::varchar as ground_truth,
+    metadata::varchar as metadata, to_json(tags)::varchar as tags, extra::varchar as extra,
+    output::varchar as output, expected
+from query_table(of_cases)
+left join expectations using (source, case_id)
+left join outputs using (source, case_id);
 
 -- What a report's models scored, by model and dimension.
 create macro scored(of_scores) as table
@@ -15,7 +38,7 @@ from means
 where value is not null
 group by all;
 
-create temp table sides as
+create temp table rest as
 with both_sides as (
     select 'old' as side, *
     from contents('before.cases', 'before.expected', 'before.results')
@@ -26,25 +49,10 @@ with both_sides as (
     left join scored('after.scores') using (source, case_id)
 )
 
-select *, md5_number(concat_ws(
-    chr(31), label, input_hash, ifnull(name, ''), ifnull(ground_truth, ''), ifnull(metadata, ''),
-    ifnull(tags, ''), ifnull(extra, ''), ifnull(output, ''), ifnull(expected, ''), ifnull(scores, '')
-)) as print
-from both_sides
-join labels using (side, source);
-
-create temp table rest as
-with uneven as (
-    select print, least(count(*) filter (side = 'old'), count(*) filter (side = 'new')) as common
-    from sides
-    group by print
-    having common * 2 < count(*)
-)
-
 select * exclude (case_id, input_hash), case_id as id, label || chr(31) || case_id as case_id,
     label || chr(31) || input_hash as input_hash
-from sides join uneven using (print)
-qualify row_number() over (partition by side, print order by position) > common;
+from both_sides
+join labels using (side, source);
 
 create schema old;
 create schema new;

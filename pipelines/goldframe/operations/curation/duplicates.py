@@ -7,6 +7,8 @@ import polars as pl
 
 from goldframe.io.text import shortened
 from goldframe.model.outcome import Block, Grid, Line
+from goldframe.model.tables import Tables
+from goldframe.operations.curation.columns import cases_at
 
 _SHOWN = 50
 _COLUMNS = ("source", "case_id", "position", "text")
@@ -14,6 +16,8 @@ _COLUMNS = ("source", "case_id", "position", "text")
 
 @dataclass(frozen=True, slots=True)
 class Duplicate:
+    """A case and its twin, the case that it repeats."""
+
     source: str
     case_id: str
     position: int
@@ -25,21 +29,20 @@ class Duplicate:
     similarity: float
 
 
-def duplicates_of(pairs: pl.DataFrame, cases: pl.DataFrame, others: pl.DataFrame) -> list[Duplicate]:
-    """``pairs`` has ``row``, a row of ``cases``, ``twin``, a row of ``others``, and ``similarity``."""
+def duplicates_of(pairs: pl.DataFrame, tables: Tables, others: Tables) -> list[Duplicate]:
+    """Describes pairs, whose ``row`` is an index into the cases of ``tables``, and ``twin`` into those of ``others``."""
+    if pairs.is_empty():
+        return []
     columns = [
-        *cases.select(_COLUMNS)[pairs["row"]].get_columns(),
-        *others.select(_COLUMNS)[pairs["twin"]].get_columns(),
+        *cases_at(tables, pairs["row"], _COLUMNS).get_columns(),
+        *cases_at(others, pairs["twin"], _COLUMNS).get_columns(),
         pairs["similarity"].round(4),
     ]
     return list(map(Duplicate, *(column.to_list() for column in columns)))
 
 
-def pairs_frame(pairs: Sequence[tuple[int, int, float]]) -> pl.DataFrame:
-    return pl.DataFrame(pairs, {"row": pl.UInt32, "twin": pl.UInt32, "similarity": pl.Float64}, orient="row")
-
-
 def listing(title: str, twins: Sequence[Duplicate]) -> Iterator[Block]:
+    """Yields a table of the first duplicates, if there are any."""
     shown = twins[:_SHOWN]
     has_one_source = len({source for twin in shown for source in (twin.source, twin.twin_source)}) == 1
     place = "{1}" if has_one_source else "{0} #{1}"

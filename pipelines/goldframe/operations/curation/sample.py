@@ -1,7 +1,7 @@
-"""``dataset sample``."""
+"""Takes a repeatable sample of a dataset."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Unpack
 
 import polars as pl
@@ -12,24 +12,36 @@ from goldframe.loading.sources import read
 from goldframe.model.options import Destination, Reading, Sources
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import EVERYTHING
-from goldframe.operations.curation.places import file_for
+from goldframe.model.tables import Tables
+from goldframe.operations.curation.columns import mask_of, per_case
+from goldframe.operations.curation.paths import write_if_asked
 from goldframe.operations.curation.sampling import draws, values_of
-from goldframe.writing.cases import write_cases
 
 
 @dataclass(frozen=True)
 class Sample(Outcome):
-    path: str
+    """What ``sample`` chose.
+
+    Attributes:
+        path: The file that was written, if any.
+        items: The number of cases chosen.
+        of: The number of cases in the source.
+        tables: The cases chosen, in the source's order.
+    """
+
+    path: str | None
     items: int
     of: int
+    tables: Tables = field(repr=False, compare=False)
 
     def describe(self) -> Iterator[Block]:
-        yield Line(f"Sampled {self.items} of {counted(self.of, 'case')}: {self.path}", "good")
+        end = f": {self.path}" if self.path else "."
+        yield Line(f"Sampled {self.items} of {counted(self.of, 'case')}{end}", "good")
 
 
 def sample(
     source: Sources,
-    output: Destination,
+    output: Destination | None = None,
     *,
     n: int,
     by: str | None = None,
@@ -39,15 +51,36 @@ def sample(
     force: bool = False,
     **reading: Unpack[Reading],
 ) -> Sample:
-    """Writes ``n`` cases, chosen by a hash of their ids: with ``by``, one of each stratum, then in proportion."""
+    """Chooses ``n`` cases by a hash of their ids, so that the same seed gives the same sample in any order.
+
+    Args:
+        source: Paths, frames, tables or outcomes.
+        output: The file to write the sample to. Without it, nothing is written.
+        n: How many cases to take. A smaller source is taken whole.
+        by: A metadata key, or ``tags``. Each of its values gets one case, and the rest are shared in proportion.
+        seed: Another seed gives another sample.
+        to: The output's format, if it is not the source's own or the one that its extension names.
+        allow_loss: Write even if the format cannot hold everything.
+        force: Replace an output that was edited, or that goldframe did not write.
+        **reading: How to read the source, as in ``load``.
+
+    Returns:
+        The chosen cases as ``tables``, and their number.
+
+    Raises:
+        SourceError: The source cannot be read.
+        OutputError: The output would lose something, or may not be replaced.
+    """
     if n < 1:
         raise UsageError(f"-n is {n}, and must be at least 1.")
     tables = read(source, EVERYTHING, reading)
-    # Salted, or a sample would be the very cases that a split with the same seed puts first.
-    draw = draws("sample:" + tables.cases["case_id"], seed)
-    cases = tables.cases.select("source", "case_id", draw, stratum=values_of(tables, by)).sort("draw", "source")
-    # Seats go to the strata as in Webster's method, after a first seat for each, the largest first.
-    seat, size = pl.int_range(pl.len()).over("stratum"), pl.len().over("stratum")
-    chosen = cases.sort(seat > 0, (seat + 0.5) / size, "draw", maintain_order=True).head(n)
-    written = write_cases(tables.keep(chosen), file_for(tables, output, to), to=to, force=force, allow_loss=allow_loss)
-    return Sample(written.path, written.count, cases.height)
+    cases = per_case(tables, ["case_id"], lambda batch: draws(batch["case_id"], "sample", seed).to_frame())
+    if by is None:
+        chosen = cases.bottom_k(min(n, cases.height), by=["draw", "row"])
+    else:
+        cases = cases.with_columns(stratum=values_of(tables, by).hash()).sort("draw", "row")
+        # Seats go to the strata as in Webster's method, after a first seat for each, the largest first.
+        seat, size = pl.int_range(pl.len()).over("stratum"), pl.len().over("stratum")
+        chosen = cases.bottom_k(min(n, cases.height), by=[seat > 0, (seat + 0.5) / size, "draw", "row"])
+    kept = tables.filter(mask_of(tables, chosen["row"]))
+    return Sample(write_if_asked(kept, output, to, allow_loss, force), chosen.height, cases.height, kept)

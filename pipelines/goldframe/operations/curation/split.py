@@ -1,11 +1,11 @@
-"""``dataset split``."""
+"""Divides a dataset by a hash of each input, so that adding cases moves no old one."""
 
 import math
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Unpack
@@ -15,32 +15,58 @@ import polars as pl
 from goldframe.errors import UsageError
 from goldframe.formats import registry
 from goldframe.formats.values import as_score
-from goldframe.io import files
+from goldframe.io import dependencies, files
+from goldframe.io.compression import plain_name
 from goldframe.io.paths import StrPath
 from goldframe.io.text import counted
 from goldframe.loading.sources import read
-from goldframe.model.options import Reading, Sources, listed
+from goldframe.model.identity import hex_digits
+from goldframe.model.options import Reading, Sources, listed, name_of
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import EVERYTHING
-from goldframe.operations.curation.places import suffix_for
+from goldframe.model.tables import Tables
+from goldframe.operations.curation.columns import per_case
+from goldframe.operations.curation.paths import suffix_for
 from goldframe.operations.curation.sampling import draws, values_of
 from goldframe.operations.curation.similarity import same_keys
-from goldframe.writing.cases import files_of, render_cases
+from goldframe.writing.cases import write_cases_to
+
+# As an output, this names the splits after the source, and puts them beside it.
+BESIDE_SOURCE = "{source}-{split}"
 
 
 @dataclass(frozen=True)
-class Part:
-    path: str
+class SplitSide:
+    """One side of a split: its file, if one was written, its number of cases, and the cases."""
+
+    path: str | None
     items: int
+    tables: Tables = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Split(Outcome):
-    splits: dict[str, Part]
+    """The sides of a split by name, as in ``splits["test"].tables``."""
+
+    splits: dict[str, SplitSide]
+
+    @cached_property
+    def tables(self) -> Tables:
+        """All the sides, each as a source named ``SOURCE#SIDE``."""
+        return Tables.union(
+            [
+                side.tables.renamed({header.source: f"{header.source}#{name}" for header in side.tables.headers})
+                for name, side in self.splits.items()
+            ]
+        )
+
+    def to_json(self) -> Any:
+        return {"splits": {name: {"path": side.path, "items": side.items} for name, side in self.splits.items()}}
 
     def describe(self) -> Iterator[Block]:
-        for name, part in self.splits.items():
-            yield Line(f"{name}: {counted(part.items, 'case')} in {part.path}", "good" if part.items else "warning")
+        for name, side in self.splits.items():
+            place = f" in {side.path}" if side.path else ""
+            yield Line(f"{name}: {counted(side.items, 'case')}{place}", "good" if side.items else "warning")
 
 
 def split(
@@ -56,31 +82,45 @@ def split(
     force: bool = False,
     **reading: Unpack[Reading],
 ) -> Split:
-    """Divides a dataset by a hash of each input. ``output`` is a folder, or a file name with ``{split}`` in it."""
+    """Divides a dataset by a hash of each input, so that twins share a side and new cases move no old one.
+
+    Args:
+        source: Paths, frames, tables or outcomes.
+        output: A folder, a file name with ``{split}`` in it, or ``"{source}-{split}"`` for files beside the source.
+            Without it, nothing is written. Either all the files are written or none is.
+        ratio: The sides' names and shares, as in ``{"train": 0.8, "test": 0.2}``.
+        by: A metadata key, or ``tags``, within each of whose values the shares are met.
+        group: A metadata key, or ``tags``. Cases with the same value stay on one side.
+        seed: Another seed gives another split.
+        to: The outputs' format, if it is not the source's own or the one that their extension names.
+        allow_loss: Write even if the format cannot hold everything.
+        force: Replace outputs that were edited, or that goldframe did not write.
+        **reading: How to read the source, as in ``load``.
+
+    Returns:
+        The sides by name in ``splits``, each with its cases as ``tables``.
+
+    Raises:
+        SourceError: The source cannot be read.
+        OutputError: An output would lose something, or may not be replaced.
+    """
     shares = _shares(ratio)
+    if output is None and dependencies.current():
+        output = BESIDE_SOURCE  # A pipeline's step has no caller to return tables to.
     tables = read(source, EVERYTHING, reading)
-    cases = tables.cases.select("source", "case_id", stratum=values_of(tables, by))
-    cases = cases.with_columns(unit=_units(same_keys(tables.cases["input"]), values_of(tables, group)))
-    cases = cases.with_columns(draws(cases["unit"], seed))
-    if by is not None:
-        cases = _evened(cases)
-    bounds = list(accumulate(shares.values()))[:-1]
-    cases = cases.with_columns(side=pl.sum_horizontal(pl.lit(0), *(pl.col("draw") >= bound for bound in bounds)))
-    pattern = _pattern(listed(source), output, suffix_for(tables, to))
-    rendered = {
-        name: render_cases(
-            tables.keep(cases.filter(side=side)), pattern.replace("{split}", name), to=to, allow_loss=allow_loss
-        )
-        for side, name in enumerate(shares)
-    }
-    # An old test set beside a new training set would leak, so none is written unless all may be.
-    with ExitStack() as held:
-        for part in sorted(rendered.values(), key=lambda part: part.path):
-            held.enter_context(files.locked(part.path))
-            files.check_output(part.path, part.data, force=force, inputs=files_of(tables))
-        for part in rendered.values():
-            held.enter_context(files.replacing(part.path)).write_bytes(part.data)
-    return Split({name: Part(part.path, part.count) for name, part in rendered.items()})
+    points = _points(tables, by, group, seed)
+    numbers = pl.Series(list(accumulate(shares.values()))[:-1]).search_sorted(points, side="right")
+    sides = {name: tables.filter(numbers == number) for number, name in enumerate(shares)}
+    if output is None:
+        return Split({name: SplitSide(None, side.count(), side) for name, side in sides.items()})
+    pattern = _pattern(source, output, suffix_for(tables, to))
+    paths = {name: pattern.replace("{split}", name) for name in sides}
+    # An old test set beside a new training set would leak, so none is written unless all are.
+    with files.writing_outputs(list(paths.values()), force=force, inputs=tables.files) as temporaries:
+        for (name, side), temporary in zip(sides.items(), temporaries, strict=True):
+            with temporary.open("w+b") as file:
+                write_cases_to(file, side, paths[name], to=to, allow_loss=allow_loss)
+    return Split({name: SplitSide(paths[name], side.count(), side) for name, side in sides.items()})
 
 
 def _shares(ratio: str | Mapping[str, float]) -> dict[str, float]:
@@ -101,38 +141,50 @@ def _shares(ratio: str | Mapping[str, float]) -> dict[str, float]:
     return {name: share / total for name, share in shares.items()}
 
 
-def _units(keys: pl.Series, groups: pl.Series) -> pl.Series:
-    """One label for all the cases that are linked by a shared input or group, which must stay on one side."""
-    frame = pl.DataFrame({"key": keys, "group": groups})
-    frame = frame.with_columns(unit=pl.coalesce("group:" + pl.col("group"), "input:" + pl.col("key")))
-    while groups.null_count() < len(groups):
-        by_key = frame.with_columns(pl.col("unit").min().over("key"))
-        in_group = pl.when(pl.col("group").is_not_null()).then(pl.col("unit").min().over("group"))
-        linked = by_key.with_columns(unit=in_group.otherwise("unit"))
-        if linked["unit"].equals(frame["unit"]):
-            break
+def _points(tables: Tables, by: str | None, group: str | None, seed: int) -> pl.Series:
+    """Returns for each case a number in [0, 1), which decides its side."""
+
+    def drawn(cases: pl.DataFrame) -> pl.DataFrame:
+        return draws(hex_digits(same_keys(cases["input"])), "input", seed).to_frame()
+
+    cases = per_case(tables, ["input"], drawn)
+    if group is not None:
+        groups = _linked(cases["draw"], values_of(tables, group))
+        cases = cases.with_columns(draws(groups, "group", seed).fill_null(cases["draw"]))
+    # A float holds 53 of a draw's 64 bits.
+    cases = cases.with_columns(point=pl.col("draw") // 2**11 / 2**53)
+    return cases["point"] if by is None else _evened(cases.with_columns(stratum=values_of(tables, by)))
+
+
+def _linked(inputs: pl.Series, groups: pl.Series) -> pl.Series:
+    """Returns the first group that each case is linked to by shared inputs and groups, if there is one."""
+    frame = pl.DataFrame({"input": inputs, "group": groups, "first": groups})
+    while True:
+        by_input = frame.with_columns(pl.col("first").min().over("input"))
+        in_group = pl.when(pl.col("group").is_not_null()).then(pl.col("first").min().over("group"))
+        linked = by_input.with_columns(first=in_group.otherwise("first"))
+        if linked["first"].equals(frame["first"]):
+            return frame["first"]
         frame = linked
-    return frame["unit"]
 
 
-def _evened(cases: pl.DataFrame) -> pl.DataFrame:
-    """Spreads each stratum's draws evenly, in their order, so that it divides in the very shares asked for."""
-    units = (
-        cases.group_by("unit").agg(pl.col("stratum").min(), pl.col("draw").first(), size=pl.len()).sort("draw", "unit")
-    )
+def _evened(cases: pl.DataFrame) -> pl.Series:
+    """Spreads each stratum's points evenly, in their order, so that it divides in the very shares asked for."""
+    units = cases.group_by("draw").agg(pl.col("stratum").min(), pl.col("point").first(), size=pl.len()).sort("draw")
     size = pl.col("size")
-    evened = units.select("unit", draw=((size.cum_sum() - size / 2) / size.sum()).over("stratum"))
-    # Strata of one unit would all land on the largest side, so they keep their own draws.
-    evened = evened.with_columns(draw=pl.when(units["stratum"].is_unique()).then(units["draw"]).otherwise("draw"))
-    return cases.drop("draw").join(evened, "unit", maintain_order="left")
+    evened = ((size.cum_sum() - size / 2) / size.sum()).over("stratum")
+    # Strata of one unit would all land on the largest side, so they keep their own points.
+    units = units.select("draw", point=pl.when(pl.col("stratum").is_unique()).then("point").otherwise(evened))
+    return cases.select("draw").join(units, "draw", maintain_order="left")["point"]
 
 
-def _pattern(sources: list[str], output: StrPath | None, suffix: str) -> str:
-    if output is None:
-        source = Path(sources[0])
-        if len(sources) > 1 or not source.exists() or source.name in ("", ".."):
-            raise UsageError(f"The splits cannot be named after {', '.join(sources)}. Give a folder with --output.")
-        return str(source.with_name(f"{source.stem}-{{split}}{suffix}"))
+def _pattern(sources: Sources, output: StrPath, suffix: str) -> str:
+    """Returns the path of the outputs, with ``{split}`` for a side's name."""
+    if output == BESIDE_SOURCE:
+        paths = list(map(Path, listed(sources)))
+        if len(paths) != 1 or not paths[0].exists() or paths[0].name in ("", ".."):
+            raise UsageError(f"The splits cannot be named after {name_of(sources)}. Give a folder with --output.")
+        return str(paths[0].with_name(f"{Path(plain_name(paths[0].name)).stem}-{{split}}{suffix}"))
     path = os.fspath(output)
     if "{split}" in path:
         return path if Path(path).suffix else os.path.join(path, f"cases{suffix}")  # noqa: PTH118

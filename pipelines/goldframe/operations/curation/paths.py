@@ -1,0 +1,41 @@
+"""Reads the two sides of a comparison, and names the files that curation writes."""
+
+import os
+from pathlib import Path, PurePath
+
+from goldframe.formats import registry
+from goldframe.io.compression import plain_name
+from goldframe.io.paths import StrPath
+from goldframe.loading.sources import read_leniently, set_aside
+from goldframe.model.options import Reading, Sources, paths_of
+from goldframe.model.projection import Projection
+from goldframe.model.tables import Tables
+from goldframe.writing.cases import write_cases
+
+
+def read_both(one: Sources, other: Sources, projection: Projection, reading: Reading) -> tuple[Tables, Tables]:
+    """Reads two sides apart, with one list of rejects for both."""
+    sides = read_leniently(one, projection, reading), read_leniently(other, projection, reading)
+    unreadable = [finding for tables in sides for finding in tables.findings if finding.unreadable]
+    set_aside(unreadable, [*paths_of(one), *paths_of(other)], reading)
+    return sides
+
+
+def suffix_for(tables: Tables, to: str | None) -> str:
+    """Returns the extension of an output that was given none: the source's own, if the format has it."""
+    first = tables.headers[0]
+    own, suffixes = PurePath(plain_name(first.source)).suffix, registry.named(to or first.format).suffixes
+    return own if own.lower() in suffixes else suffixes[0]
+
+
+def write_if_asked(tables: Tables, output: StrPath | None, to: str | None, allow_loss: bool, force: bool) -> str | None:
+    """Writes the cases if there is an output, and returns the file's path.
+
+    An output with no extension is a folder, as a workflow's cases need. A file of that name could not be read.
+    """
+    if output is None:
+        return None
+    path = os.fspath(output)
+    if not Path(path).suffix or Path(path).is_dir():
+        path = os.path.join(path, f"cases{suffix_for(tables, to)}")  # noqa: PTH118 - a Path would mangle s3://
+    return write_cases(tables, path, to=to, force=force, allow_loss=allow_loss, inputs=tables.files).path
