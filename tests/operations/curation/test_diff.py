@@ -76,6 +76,23 @@ def test_reports_differ_by_their_scores(cli):
     assert changed["changes"] == [{"field": "scores.m.q", "old": 3, "new": 2}]
 
 
+def test_it_cannot_tell_whether_redacted_values_changed(cli):
+    for name in ("old", "new"):
+        key = f"sk-proj-{name}Zq8Lm3Xc7Vb2Nn5Kd9Hs4Jf6Tg1Ry0Wp"
+        write_json(f"{name}.json", [{"question": "Key?", "output": key}, {"question": "Hi", "output": "Hello"}])
+    ran = cli("dataset diff old.json new.json --exit-code")
+    assert ran.code == 1
+    assert ran.out.startswith("? Key?\n0 added, 0 removed, 0 changed, 1 unchanged. Cannot tell whether 1 more case")
+    assert len(goldframe.diff("old.json", "new.json", no_redact=True).changed) == 1
+
+
+def test_markdown_replaces_only_an_earlier_diff(cli):
+    write_json("d.json", ["a"])
+    Path("README.md").write_text("# Mine\n")
+    assert [cli(f"dataset diff d.json d.json --markdown {name}.md").code for name in ("d", "d", "README")] == [0, 0, 2]
+    assert Path("README.md").read_text() == "# Mine\n"
+
+
 def test_a_late_difference_in_a_long_value_is_shown(cli):
     for name in ("old", "new"):
         write_json(f"{name}.json", [{"prompt": "a", "expected_text": "word " * 50 + name}])

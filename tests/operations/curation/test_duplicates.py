@@ -19,7 +19,7 @@ def pairs(twins):
 def test_dedupe_keeps_the_first_and_every_field(cli):
     items = [
         {"prompt": "A  red\nFox", "mine": 1.0},
-        " a red fox ",
+        {"prompt": " a red fox ", "mine": 1, "tags": ["again"]},
         r"a red\nfox",
         {"prompt": "A RED FOX", "expected": {"q": 1}},
     ]
@@ -28,6 +28,28 @@ def test_dedupe_keeps_the_first_and_every_field(cli):
     assert (pairs(found["dropped"]), pairs(found["conflicts"])) == ([(2, 1)], [(4, 1)])
     assert read_json("out.json") == {"name": "n", "custom": [1], "prompts": [items[0], *items[2:]]}
     assert pairs(cli("dataset dedupe d.json --drop-conflicts --json").json["dropped"]) == [(2, 1), (4, 1)]
+
+
+@pytest.mark.parametrize("column", ["country", "image_id", "date"])
+def test_a_difference_in_any_column_is_a_conflict(column):
+    rows = [
+        {"id": n, "question": "Capital?", column: value, "created_at": f"2026-0{n}", "tags": [f"t{n}"]}
+        for n, value in enumerate(["a", "b", "a"], 1)
+    ]
+    found = goldframe.dedupe(rows)
+    assert [(twin.case_id, twin.twin_case_id) for twin in found.dropped] == [("3", "1")]
+    assert [(twin.case_id, twin.twin_case_id) for twin in found.conflicts] == [("2", "1")]
+    assert (found.tables.cases["case_id"].to_list(), found.path, list(Path().iterdir())) == (["1", "2"], None, [])
+
+
+@pytest.mark.parametrize("options", [{}, {"drop_conflicts": True}, {"similarity": 0.9}])
+def test_values_that_were_redacted_are_never_taken_for_equal(options):
+    rows = [
+        {"input": "Which key?", "output": f"sk-proj-{letter * 8}Zq8Lm3Xc7Vb2Nn5Kd9Hs4Jf6Tg1Ry0Wp"} for letter in "ab"
+    ]
+    rows += [{"input": "Log in with [REDACTED]"}] * 2
+    found = goldframe.dedupe(rows, **options)
+    assert (found.kept, [twin.position for twin in found.conflicts]) == (4, [2, 4])
 
 
 def test_near_twins_must_share_the_rest_of_their_input(cli):

@@ -96,3 +96,58 @@ def test_splits_are_named_after_the_source_as_given_and_stay_out_of_it(cli):
         splits = cli(f"dataset split {source} --ratio train=80%,test=20% --json").json["splits"]
         assert splits["test"]["path"] == f"{source}-test.json"
     assert "--output" in cli("dataset split in/*.json").err
+
+
+def test_the_sides_and_the_sample_are_those_of_every_release():
+    """The expected positions were taken from release 0.1."""
+    texts = ["A  Fox", 'say "hi" \\u0022', "a\\nb\n", "ΣΑΣ e\u0301", "\tİ ", "提灯"]
+    rows = [{"input": text + "?" * n, "kind": f"k{n}"} for n in range(4) for text in texts]
+    rows += [{"input": {"b": 1.0, "A": [text]}, "kind": "k0"} for text in texts]
+
+    def positions(tables):
+        return tables.cases["position"].to_list()
+
+    assert positions(goldframe.split(rows).splits["test"].tables) == [6, 13, 14, 15, 16, 23, 27]
+    assert positions(goldframe.split(rows, by="kind", seed=3).splits["test"].tables) == [6, 11, 14, 19, 30]
+    assert positions(goldframe.split(rows, group="kind", ratio="a=50,test=50").splits["test"].tables) == [
+        1,
+        2,
+        3,
+        4,
+        5,
+        6,
+        7,
+        8,
+        9,
+        10,
+        11,
+        12,
+        13,
+        14,
+        15,
+        16,
+        17,
+        18,
+        19,
+        20,
+        21,
+        22,
+        23,
+        24,
+        25,
+        26,
+        27,
+        28,
+        29,
+        30,
+    ]
+    assert positions(goldframe.sample(rows, n=6, by="kind").tables) == [4, 6, 10, 15, 24, 27]
+
+
+def test_without_an_output_nothing_is_written():
+    parts = goldframe.split(write_json("d.json", items({"a": 50})))
+    counts = dict(parts.tables.sql("select source, count(*) from cases group by all").rows())
+    assert counts == {f"d.json#{name}": side.items for name, side in parts.splits.items()}
+    assert goldframe.overlap(parts.splits["test"], parts.splits["train"], similarity=1).passed
+    assert goldframe.sample(parts.splits["train"], n=5).tables.count() == 5
+    assert [path.name for path in Path().iterdir()] == ["d.json"]
