@@ -68,7 +68,7 @@ def test_two_parts_of_one_file_can_be_loaded_together():
     ("source", "message"),
     [
         ({"question": ["a"]}, "type dict"),
-        ([], "an empty list"),
+        ([], "No source was given"),
         ([{"question": "a"}, {"question": object()}], "line 2: .* type object"),
         ([{"question": "a"}, {"question": None}], "frame, line 2"),
         (pl.DataFrame({"x": ["a"], "y": ["b"]}), "which column is the input"),

@@ -56,7 +56,7 @@ def load(*sources: Source, **reading: Unpack[Reading]) -> Tables:
     Raises:
         SourceError: A source is missing, or has a record that cannot be read and ``rejects`` is not given.
     """
-    return read(sources, EVERYTHING, reading)
+    return read([each for source in sources for each in each_source(source)], EVERYTHING, reading)
 
 
 def read(sources: Sources, projection: Projection, reading: Reading) -> Tables:

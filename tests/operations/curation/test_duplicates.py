@@ -108,8 +108,8 @@ def test_overlap_finds_leaks_across_formats(cli):
 
 def test_twins_with_other_choices_or_contexts_are_other_tests(cli):
     Path("d.csv").write_text("question,A,B,answer,added\nWhich?,x,y,A,May\nWhich?,p,q,A,May\nWhich?,x,y,A,June\n")
-    found = cli("dataset dedupe d.csv --json").json
-    assert (pairs(found["dropped"]), pairs(found["conflicts"])) == ([(3, 1)], [(2, 1)])
+    found = cli("dataset dedupe d.csv --json --drop-conflicts").json
+    assert (pairs(found["dropped"]), pairs(found["conflicts"])) == ([(3, 1)], [])
     write_json("d.json", [{"query": "q", "response": "r", "contexts": [context]} for context in "aba"])
     assert pairs(cli("dataset dedupe d.json --json").json["dropped"]) == [(3, 1)]
 

@@ -7,7 +7,7 @@ import pytest
 
 import goldframe
 from goldframe.io import dependencies
-from support import DATA, write_json
+from support import DATA, read_json, write_json
 
 BASELINE = DATA / "reports/baseline.json"
 
@@ -140,7 +140,7 @@ def test_a_header_that_looks_like_a_formula_is_escaped(cli):
 def test_only_an_unedited_query_result_is_replaced(cli):
     write_json("golden.json", ["mine"])
     assert cli("sql 'select 1' -o golden.json", BASELINE).code == 2
-    assert Path("golden.json").read_text() == '["mine"]'
+    assert read_json("golden.json") == ["mine"]
     assert cli("sql 'select 1' -o golden.json --force", BASELINE).code == 0
     assert cli("sql 'select 2' -o golden.json", BASELINE).code == 0
 

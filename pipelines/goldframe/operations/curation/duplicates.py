@@ -30,7 +30,7 @@ class Duplicate:
 
 
 def duplicates_of(pairs: pl.DataFrame, tables: Tables, others: Tables) -> list[Duplicate]:
-    """Describes pairs, whose ``row`` is an index into the cases of ``tables``, and ``twin`` into those of ``others``."""
+    """Describes pairs, whose ``row`` indexes the cases of ``tables``, and ``twin`` those of ``others``."""
     if pairs.is_empty():
         return []
     columns = [
