@@ -107,7 +107,7 @@ def apply(calibration: Calibration, scores: pl.DataFrame, expected: pl.DataFrame
     ).unique("input_hash", keep="first")
     joined = scores.drop("runs", "ratio").join(known, "input_hash", how="left", maintain_order="left")
     is_added = pl.col("runs").is_null()
-    luck = pl.Series(_luck(calibration.dimensions, scores, expected)) * pl.col("direction") / pl.col("runs")
+    luck = pl.lit(_luck(calibration.dimensions, scores, expected)) * pl.col("direction") / pl.col("runs")
     return joined.with_columns(
         pl.col("runs").fill_null(1), pl.col("ratio").fill_null(1.0), luck=luck.fill_null(0.0), is_added=is_added
     )
@@ -127,7 +127,9 @@ def _luck(dimensions: Mapping[str, DimensionNoise], scores: pl.DataFrame, expect
     deviations = np.zeros((positions.max() + 1, len(names) + 1))
     means, layers = np.array([*(each.mean for each in dimensions.values()), 0.0]), columns(expected)
     deviations[positions, layers] = expected["score"].to_numpy() - means[layers]
-    slopes = np.pad([[each.luck.get(name, 0.0) for each in dimensions.values()] for name in names], (0, 1))
+    slopes = np.zeros((len(names) + 1, len(names) + 1))
+    for column, each in enumerate(dimensions.values()):
+        slopes[:-1, column] = [each.luck.get(name, 0.0) for name in names]
     rows = np.minimum(scores["position"].to_numpy(), positions.max())
     luck: Floats = (deviations @ slopes)[rows, columns(scores)]
     return luck

@@ -119,7 +119,7 @@ def check_against(golden: Tables, run: Tables, *, model: str | None = None, poli
         ruling = replace(ruling, scores=suspects.with_reruns(ruling.scores, found))
     may_be_noise = ruling.scores.filter("is_failure", ~pl.col("is_typed"), ~pl.col("is_must_pass")).height > 0
     is_unmeasured = known is None and policy.rule is None and bool(baseline and baseline.single_run)
-    rule: Rule = "floor" if known is None else "calibrated"
+    rule: Rule = "calibrated" if known and (stored or known.dimensions) else "floor"
     return Check(paired, ruling, policy, header.source, after.name, model, rule, found, is_unmeasured and may_be_noise)
 
 
