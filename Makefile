@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TOOLS := tests/interop/tools
 
-.PHONY: golden test lint interop bench generated clean
+.PHONY: golden test lint interop real-model bench generated clean
 
 golden: .venv/.base
 	@$(BIN)/goldframe run pipelines/golden.yaml
@@ -15,10 +16,14 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# Needs Node.js and Chromium.
-TOOLS := tests/interop/tools
+# Needs Node.js, Chromium, and either micromamba or SeaweedFS.
 interop: .venv/.test .venv/.peers tests/interop/node_modules $(TOOLS)/node_modules $(TOOLS)/.venv/.installed
+	command -v weed || test -x build/seaweedfs/bin/weed || micromamba create -q -y -p $(CURDIR)/build/seaweedfs -c conda-forge seaweedfs
 	$(BIN)/pytest -q tests/interop
+
+# Downloads a small language model, serves it on loopback, and takes a sheet to a gate against it.
+real-model: .venv/.test tests/real_model/.venv/.installed
+	$(BIN)/pytest -q -rP tests/real_model
 
 # All the benchmarks, or those named, as in `make bench BENCH=datasets`.
 BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/bench_*.py))
@@ -53,4 +58,9 @@ $(TOOLS)/node_modules: $(TOOLS)/package.json
 $(TOOLS)/.venv/.installed: $(TOOLS)/requirements.txt $(TOOLS)/constraints.txt
 	$(PYTHON) -m venv $(TOOLS)/.venv
 	$(TOOLS)/.venv/bin/pip install --quiet --requirement $(TOOLS)/requirements.txt
+	@touch $@
+
+tests/real_model/.venv/.installed: tests/real_model/requirements.txt
+	$(PYTHON) -m venv tests/real_model/.venv
+	tests/real_model/.venv/bin/pip install --quiet --requirement tests/real_model/requirements.txt
 	@touch $@

@@ -1,6 +1,6 @@
 """Commands that make and inspect datasets."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -71,46 +71,6 @@ def add(
         item=None if item is None else jsontext.decode(item, "--item", dict[str, Any]),
         id=id,
         tag=tag,
-    )
-
-
-@command(app, "from-bench", "goldframe dataset from-bench report.json --min-score 4.0 -o golden.json")
-def from_bench(
-    reports: Annotated[list[str], typer.Argument(help="A report, or several of the same cases to calibrate with.")],
-    output: Annotated[str | None, typer.Option("--output", "-o", help="The golden set to write: JSON or YAML.")] = None,
-    min_score: Annotated[
-        float | None, typer.Option(help="Keep only the items with at least this overall score.")
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(help="Whose scores to take. [default: the winner, else the first]")
-    ] = None,
-    name: Annotated[str | None, typer.Option("--name", "-n", help="The set's name. [default: from-REPORT]")] = None,
-    where: Where = None,
-    human_scores: Annotated[
-        bool, typer.Option("--human-scores", help="Prefer a reviewer's score to the judge's.")
-    ] = False,
-    to: Annotated[
-        Literal["evaly", "evaly-bench"], typer.Option(help="evaly-bench is the shape that `evaly bench` can run.")
-    ] = "evaly",
-    update: Annotated[
-        str | None, typer.Option(metavar="GOLDEN", help="Accept the scores into this golden set, and print the diff.")
-    ] = None,
-    force: Force = False,
-    **reading: Any,
-) -> Outcome:
-    """Make a golden set from a report's scores."""
-    return goldframe.from_bench(
-        reports,
-        output,
-        min_score=min_score,
-        model=model,
-        name=name,
-        where=where,
-        human_scores=human_scores,
-        to=to,
-        update=update,
-        force=force,
-        **reading,
     )
 
 

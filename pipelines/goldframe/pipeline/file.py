@@ -78,6 +78,8 @@ class Pipeline:
                 arguments[options[name].keyword] = _converted(value, options[name].type)
             except msgspec.ValidationError as error:
                 self._fail((*place, name), f"the option '{name}' does not fit: {str(error).replace('`', '')}.")
+        if step.command == "dataset from-bench" and not arguments.keys() & {"output", "update"}:
+            self._fail(place, f"'{step.command}' needs the option 'output' or 'update'.")
         if step.command == "dataset create":
             arguments.setdefault("output", f"{arguments['name']}.json")
         for option in options.values():
