@@ -66,7 +66,7 @@ def png():
 
 
 class Provider(ThreadingHTTPServer):
-    """The model repeats the last message in capitals, and the judge gives `score`. `replies` and `verdicts` go first."""
+    """The model repeats the last message in capitals and the judge gives `score`, after `replies` and `verdicts`."""
 
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -59,7 +59,8 @@ def cut_short(cli, monkeypatch):
     def run(line):
         with monkeypatch.context() as patch:
             patch.setattr("goldframe.operations.running.report.report_document", lambda *_, **__: sys.exit(9))
-            assert (ran := cli(line)).code == 9
+            ran = cli(line)
+        assert ran.code == 9
         calls()
         return ran
 

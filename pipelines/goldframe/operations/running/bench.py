@@ -207,15 +207,18 @@ def bench(
             session.journal.discard()
         with session.spending():
             if stop_early:
-                run.run_until_plain(session.journal.seed if seed is None else seed)
+                run.run_until_plain(session.journal.seed if seed is None else seed, confirms=confirms)
             else:
                 run.run_all()
             if confirms:
                 run.confirm()
             files.write_output(path, run.draft.data, force=True)
         session.finish(run.done, "run again" if output is None else "run again with --force")
+    problems = list(problems_of(run.done))
+    if problems:
+        log.info("To make only the calls that failed, run again with --retry-failed %s.", os.fspath(path))
     checks = {name: run.check(name) for name in models if check_expected}
-    return Bench(os.fspath(path), run.draft.summary, list(problems_of(run.done)), checks, run.draft.tables)
+    return Bench(os.fspath(path), run.draft.summary, problems, checks, run.draft.tables)
 
 
 def _read(dataset: Source, reading: Reading, *, is_whole: bool) -> Tables:

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from goldframe.errors import UsageError
+from goldframe.formats.document import Document
 from goldframe.formats.evaly.bench_report_overall import OverallRule, Scale
 from goldframe.formats.evaly.bench_report_writer import Attempt, Item, ReportedScore, RunFacts, bench_report
-from goldframe.formats.document import Document
 from goldframe.formats.values import as_tags
 from goldframe.io import jsontext
 from goldframe.io.paths import StrPath

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -151,8 +152,9 @@ class Session(ExitStack):
             scoring.judge_fresh(trial)
 
         # The first case goes alone, so that a refused key costs one call, and the judge's shows before the rest.
-        first = trials[:1] if self.services.is_used and not self._has_called else []
-        self._has_called = True
+        unfinished = (trial for trial in trials if len(trial.judgements) < len(self.evaluators))
+        first = list(islice(unfinished, 1)) if self.services.is_used and not self._has_called else []
+        self._has_called |= bool(first)
         for batch, concurrency in ((first, 1), (trials, self.concurrency)):
             if self.target:
                 run_trials(batch, self.target, concurrency, keep_and_judge)

@@ -1,8 +1,8 @@
 """Predicts the verdict of the full check from the cases that have run, so that a run may stop early.
 
-The cases come in random order, so those so far are a sample without replacement. Given their mean drop, the mean drop of
-all N is about normal around it, with variance sd² (1/n - 1/N). The chance that it ends beyond what the full check
-allows is known in sequential trials as predictive power.
+The cases come in random order, so those so far are a sample without replacement. The mean drop of all N is then about
+normal around theirs, with variance sd² (1/n - 1/N). The chance that it ends beyond what the full check allows is
+known in sequential trials as predictive power.
 """
 
 import math
@@ -29,7 +29,7 @@ _FAULTY_SHARE = 0.05
 
 
 def random_stages(cases: Sequence[Case], seed: int) -> Iterator[list[Case]]:
-    """The cases in random order, a tenth at a time. Unnamed copies of one input stay together, to be paired in order."""
+    """The cases in random order, a tenth at a time. Unnamed copies of an input stay together, to pair in order."""
     copies = defaultdict(list)
     for case in cases:
         copies[case.name or case.case_id.partition("#")[0]].append(case)

@@ -14,7 +14,7 @@ from goldframe.operations.running.pacing import Pacer
 
 @dataclass
 class Services:
-    """``stack`` closes the clients. ``paid`` names the models that cost money, and ``judged`` the judge's dimensions."""
+    """``stack`` closes the clients. ``paid`` names the models that cost money, ``judged`` the judge's dimensions."""
 
     read_variables: Callable[[], Mapping[str, str]]
     secrets: Secrets

@@ -88,11 +88,15 @@ def check_fit(name: str, has_image: bool) -> None:
 class FalClient:
     """One image model. Threads may share one."""
 
-    def __init__(self, name: str, key: str, timeout: float, redact: Callable[[str], str]) -> None:
+    def __init__(self, name: str, key: str, host: str, timeout: float, redact: Callable[[str], str]) -> None:
         import fal_client
 
+        if (used := urlsplit(fal_client.client.RUN_URL_FORMAT).netloc) != host:
+            raise TargetError(
+                f"fal's client would call {used}, and not {host}. Set FAL_RUN_HOST before the process starts."
+            )
         self._endpoint, self._timeout = str(endpoint_of(name)), timeout
-        self._service = Service(name, urlsplit(fal_client.client.RUN_URL_FORMAT).netloc, KEY_VARIABLE, redact)
+        self._service = Service(name, host, KEY_VARIABLE, redact)
         self._client = fal_client.SyncClient(key=key)
         # The SDK would retry a 429 ten times without reading Retry-After, and has no setting against that.
         self._client._client.event_hooks["response"].append(self._raise_for_status)

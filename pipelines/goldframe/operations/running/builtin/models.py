@@ -1,15 +1,14 @@
 """The built-in models, as one target that takes the model's name."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from goldframe.errors import TargetError, UsageError, suggest
 from goldframe.model.case import Case
 from goldframe.operations.running.builtin import fal, prompts
 from goldframe.operations.running.builtin.context import Services
-from goldframe.operations.running.builtin.providers import find_endpoint, provider_of, read_key
+from goldframe.operations.running.builtin.providers import fal_host, find_endpoint, provider_of, read_key
 from goldframe.operations.running.journal import key_of
 from goldframe.operations.running.settings import TargetSettings
 from goldframe.operations.running.targets import Reply
@@ -99,9 +98,8 @@ class BuiltinModels:
                 "To run your own code, pass --target or --command."
             )
         services.use_key(key, name)
-        client = services.stack.enter_context(
-            closing(fal.FalClient(name, key, services.timeout, services.without_keys))
-        )
+        client = fal.FalClient(name, key, fal_host(services.variables), services.timeout, services.without_keys)
+        services.stack.callback(client.close)
 
         def invoke(input: Any) -> Reply:
             prompt, image = (

@@ -109,13 +109,18 @@ def read_key(variable: str, variables: Mapping[str, str]) -> str | None:
     return key or None
 
 
+def fal_host(variables: Mapping[str, str]) -> str:
+    """The host of fal's models, by the variable that its SDK reads."""
+    return variables.get("FAL_RUN_HOST") or "fal.run"
+
+
 def _address_of(provider: str, variables: Mapping[str, str]) -> str | None:
     if address := variables.get(f"{provider.upper()}_BASE_URL"):
         # Anthropic's own SDK reads this variable too, and adds the version itself.
         lacks_version = provider == "anthropic" and not address.rstrip("/").endswith("/v1")
         return address.rstrip("/") + "/v1" if lacks_version else address
     usual = PROVIDERS[provider].url
-    return usual and usual.format(fal_host=variables.get("FAL_RUN_HOST") or "fal.run")
+    return usual and usual.format(fal_host=fal_host(variables))
 
 
 def _check_address(address: str, origin: str) -> None:
