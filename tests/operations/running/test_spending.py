@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -84,9 +85,9 @@ def test_a_golden_set_of_one_run_gets_its_noise_from_a_sample():
 
 def test_the_most_calls_are_stated_and_a_bad_policy_costs_none(cli):
     steady_golden()
-    evaluators(sql="quality: 4", folder=".")
+    evaluators(sql="quality: 2 + 2", folder=".")
     line = "bench --dataset golden.json --command 'tee called' --evaluators evaluators.yml --check-expected"
-    assert (cli(line, "--must-pass", "no_such_column").code, list(write("x", "").parent.glob("called"))) == (2, [])
+    assert (cli(line, "--must-pass", "no_such_column").code, Path("called").exists()) == (2, False)
     assert "up to 70 more calls" in cli(line).err
 
 

@@ -186,7 +186,7 @@ def bench(
             target_version=builtin_version or (watched and watched.version),
             labels=session.labels(label),
         )
-        run = BenchRun(session, tables, trials, type, facts, policy, as_given(path))
+        run = BenchRun(session, tables, trials, type, facts, policy, as_given(path), check_expected and not no_confirm)
         if check_expected:
             plan.check_expectations(cases, [each.name for each in session.evaluators], policy, source)
             run.rehearse_check()
@@ -201,17 +201,17 @@ def bench(
             folder, which, models, Fingerprint(key, evaluators_key(scoring), watched, making.is_builtin)
         )
         _take_over(session, trials, earlier, facts, restart=restart, resume=resume)
-        confirms = check_expected and not no_confirm
-        session.start(trials, extra=most_reruns(len(cases), len(models)) if confirms else 0, yes=yes, confirm=confirm)
+        session.start(
+            trials, extra=most_reruns(len(cases), len(models)) if run.confirms else 0, yes=yes, confirm=confirm
+        )
         if restart:
             session.journal.discard()
         with session.spending():
             if stop_early:
-                run.run_until_plain(session.journal.seed if seed is None else seed, confirms=confirms)
+                run.run_until_plain(session.journal.seed if seed is None else seed)
             else:
                 run.run_all()
-            if confirms:
-                run.confirm()
+            run.confirm()
             files.write_output(path, run.draft.data, force=True)
         session.finish(run.done, "run again" if output is None else "run again with --force")
     problems = list(problems_of(run.done))

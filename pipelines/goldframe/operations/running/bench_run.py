@@ -4,7 +4,7 @@ import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from goldframe.formats.evaly.bench_report_writer import EarlyStop, Rerun, RunFacts
 from goldframe.io.text import counted
@@ -14,30 +14,27 @@ from goldframe.model.tables import Tables
 from goldframe.operations.running import report, stopping
 from goldframe.operations.running.runner import Trial
 from goldframe.operations.running.session import Session
+from goldframe.operations.verdicts.check import check_against
+from goldframe.operations.verdicts.check_outcome import Check
 from goldframe.operations.verdicts.policy import Policy
-
-if TYPE_CHECKING:
-    from goldframe.operations.verdicts.check_outcome import Check
+from goldframe.operations.verdicts.slices import case_groups
+from goldframe.operations.verdicts.suspects import MAX_RERUNS, NOISE_SAMPLE, most_suspects
 
 log = logging.getLogger(__name__)
-_OLD_CHECK = not __import__("importlib.util").util.find_spec("goldframe.operations.verdicts.slices")
 
 
 def most_reruns(case_count: int, model_count: int) -> int:
     """The most calls that confirming may add to a run."""
-    if _OLD_CHECK:
-        return 0
-    from goldframe.operations.verdicts import suspects
-
-    per_model = min(suspects.NOISE_SAMPLE, case_count)
-    return model_count * (per_model + min(suspects.most_suspects(case_count), case_count) * suspects.MAX_RERUNS)
+    per_model = min(NOISE_SAMPLE, case_count)
+    return model_count * (per_model + most_suspects(case_count) * MAX_RERUNS)
 
 
 @dataclass
 class BenchRun:
     """Every verdict is taken from the report as it would be saved, so ``check`` on the saved one agrees.
 
-    ``trials`` are in the dataset's order. ``source`` is the name of the report in its tables.
+    ``trials`` are in the dataset's order. ``source`` is the name of the report in its tables. ``confirms`` allows
+    reruns.
     """
 
     session: Session
@@ -47,9 +44,10 @@ class BenchRun:
     facts: RunFacts
     policy: Policy
     source: str
+    confirms: bool
     _groups: tuple[list[str], dict[str, list[str]]] = field(init=False)
     _draft: report.Draft | None = field(default=None, init=False)
-    _checks: dict[str, "Check"] = field(default_factory=dict, init=False)
+    _checks: dict[str, Check] = field(default_factory=dict, init=False)
 
     @property
     def done(self) -> list[Trial]:
@@ -71,22 +69,14 @@ class BenchRun:
             self._draft = report.Draft(document, self.source)
         return self._draft
 
-    def check(self, model: str) -> "Check":
+    def check(self, model: str) -> Check:
         """The verdict on the calls so far."""
-        from goldframe.operations.verdicts.check import check_against
-
-        if _OLD_CHECK:
-            return check_against(self.dataset, self.draft.tables, model=model)
         if model not in self._checks:
             self._checks[model] = check_against(self.dataset, self.draft.tables, model=model, policy=self.policy)
         return self._checks[model]
 
     def rehearse_check(self) -> None:
         """Lets a fault in the policy's SQL or keys show before any call is paid for."""
-        if _OLD_CHECK:
-            return
-        from goldframe.operations.verdicts.slices import case_groups
-
         self._groups = case_groups(self.dataset, self.policy)
 
     def run_all(self) -> None:
@@ -98,60 +88,59 @@ class BenchRun:
         stages = list(stopping.random_stages(cases, seed))
         waiting = {case.case_id: case for stage in stages for case in stage}
         must_pass, slices = self._groups
+        self.facts.seed = seed
 
         def run(chosen: Sequence[Case]) -> None:
             ids = {case.case_id for case in chosen if waiting.pop(case.case_id, None)}
             self.session.complete([trial for trial in self.trials if trial.case.case_id in ids])
             not_run = [case.case_id for case in cases if case.case_id in waiting]
-            self.facts.stopped_early = (
-                EarlyStop(seed, len(cases) - len(not_run), len(not_run), not_run) if not_run else None
-            )
+            stop = EarlyStop(seed, len(cases) - len(not_run), len(not_run), not_run)
+            self.facts.stopped_early = stop if not_run else None
             self._forget_verdicts()
 
-        def outlook(model: str) -> Literal["fails", "passes", "open"]:
-            sizes = (self.check(model), len(cases) - len(waiting), len(cases))
-            return "fails" if stopping.will_fail(*sizes) else "passes" if stopping.will_pass(*sizes) else "open"
+        def outlooks() -> dict[str, stopping.Outlook]:
+            if not waiting:
+                return dict.fromkeys(self.models, "open")
+            return {model: self._outlook(model, len(cases) - len(waiting), len(cases)) for model in self.models}
 
-        self.facts.seed = seed
         for stage in stages:
             run(stage)
-            if not waiting or "open" in (outlooks := set(map(outlook, self.models))):
-                continue
-            if "passes" in outlooks:
-                if owed := stopping.owed_before_passing(list(waiting.values()), must_pass, slices.values()):
-                    run(owed)
-                if not waiting or "open" in map(outlook, self.models):
-                    continue
-            if all(outlook(model) == "fails" or self.check(model).passed for model in self.models):
+            seen = outlooks()
+            owed = stopping.owed_before_passing(list(waiting.values()), must_pass, slices.values())
+            if owed and "passes" in seen.values() and "open" not in seen.values():
+                run(owed)
+                seen = outlooks()
+            if all(each == "fails" or (each == "passes" and self.check(model).passed) for model, each in seen.items()):
                 return
 
     def confirm(self) -> None:
         """Measures the noise where the golden set knows none, and runs each suspect again until it does well once."""
-        if _OLD_CHECK:
-            return
-        from goldframe.operations.verdicts.suspects import MAX_RERUNS, NOISE_SAMPLE
-
-        for model in self.models:
-            cases = {trial.case.case_id: trial.case for trial in self.done if trial.model == model}
-            if self.check(model).needs_repeats:
-                expected = [case for case in cases.values() if case.expected]
-                sample = random.Random(self.facts.seed or 0).sample(expected, min(NOISE_SAMPLE, len(expected)))
-                log.info("Running %s again, to measure the noise.", counted(len(sample), "case"))
-                self._rerun(sample, model, "noise", 0)
-                self._forget_verdicts()
-            suspects = list(self.check(model).suspects)
-            if suspects:
-                log.info(
-                    "Running %s again, to confirm the fall.", counted(len({each.case_id for each in suspects}), "case")
-                )
+        for model in self.models if self.confirms else ():
+            self._measure_noise(model)
+            if not (suspects := self.check(model).suspects):
+                continue
+            log.info("Running %s again, to confirm the fall.", counted(len(suspects), "case"))
+            cases = {trial.case.case_id: trial.case for trial in self.done}
             for number in range(1, MAX_RERUNS + 1):
-                ids = list(dict.fromkeys(each.case_id for each in suspects))
-                scores = dict(
-                    zip(ids, self._rerun([cases[each] for each in ids], model, "confirm", number), strict=True)
-                )
-                suspects = [each for each in suspects if not each.is_cleared_by(scores[each.case_id])]
-            if self.check(model).suspects:
-                self._forget_verdicts()
+                scores = self._rerun([cases[each.case_id] for each in suspects], model, "confirm", number)
+                suspects = [each for each, own in zip(suspects, scores, strict=True) if not each.is_cleared_by(own)]
+            self._forget_verdicts()
+
+    def _outlook(self, model: str, cases_run: int, case_count: int) -> stopping.Outlook:
+        if self.confirms and cases_run >= NOISE_SAMPLE:
+            self._measure_noise(model)
+        check = self.check(model)
+        may_be_cleared = self.confirms and (check.needs_repeats or bool(check.suspects))
+        return stopping.outlook(check, cases_run, case_count, may_be_cleared=may_be_cleared)
+
+    def _measure_noise(self, model: str) -> None:
+        is_measured = any((each.model, each.purpose) == (model, "noise") for each in self.facts.reruns)
+        if self.check(model).needs_repeats and not is_measured:
+            cases = [each.case for each in self.done if (each.model, each.attempt) == (model, 1) and each.case.expected]
+            sample = random.Random(self.facts.seed or 0).sample(cases, min(NOISE_SAMPLE, len(cases)))
+            log.info("Running %s again, to measure the noise.", counted(len(sample), "case"))
+            self._rerun(sample, model, "noise", 0)
+            self._forget_verdicts()
 
     def _rerun(
         self, cases: Sequence[Case], model: str, purpose: Literal["confirm", "noise"], number: int

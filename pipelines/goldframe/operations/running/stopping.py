@@ -10,12 +10,12 @@ import random
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from goldframe.model.case import Case
+from goldframe.operations.verdicts.check_outcome import Check
 
-if TYPE_CHECKING:
-    from goldframe.operations.verdicts.check_outcome import Check
+Outlook = Literal["fails", "passes", "open"]
 
 LOOKS = 10
 SURE_TO_FAIL = 0.99
@@ -40,35 +40,31 @@ def random_stages(cases: Sequence[Case], seed: int) -> Iterator[list[Case]]:
             yield [case for group in stage for case in group]
 
 
-def chance_of_failing(check: "Check", share_run: float) -> float:
-    """The chance that a test of the full check fails. The dimensions move together, so it is the likeliest one's."""
+def outlook(check: Check, cases_run: int, case_count: int, *, may_be_cleared: bool) -> Outlook:
+    """Where the full check is heading. ``may_be_cleared`` says that reruns could still undo a case's failure."""
+    share_run, has_failed = cases_run / case_count, check.verdict == "regressed"
+    if has_failed and check.rule == "floor" and not may_be_cleared:  # No later case makes up for one below its floor.
+        return "fails"
+    if (check.rule == "floor" and has_failed) or cases_run < FEWEST_CASES:
+        return "open"
+    chance = _chance_of_failing(check, share_run)
+    if has_failed and chance > SURE_TO_FAIL and any(test.regressed for test in check.dimensions):
+        return "fails"
+    lacks_noise = any(test.test != "none" and not test.sd for test in check.means)
+    is_too_soon = lacks_noise and (1 - _FAULTY_SHARE) ** cases_run >= SURE_TO_PASS
+    is_slice_low = any(test.sd and test.drop > test.allowed_at(round(test.n / share_run)) for test in check.slices)
+    return "passes" if chance < SURE_TO_PASS and not (is_too_soon or is_slice_low) else "open"
+
+
+def _chance_of_failing(check: Check, share_run: float) -> float:
+    """The dimensions move together, so the chance that any of their tests fails is taken to be the likeliest one's."""
     chances = [0.0]
     for test in check.dimensions:
-        total = test.n / share_run
-        margin = test.allowed_at(round(total)) - test.drop
-        spread = test.sd * math.sqrt(1 / test.n - 1 / total)
-        chances.append(NormalDist().cdf(-margin / spread) if spread else float(margin < 0))
+        if test.sd:
+            total = test.n / share_run
+            margin = test.allowed_at(round(total)) - test.drop
+            chances.append(NormalDist().cdf(-margin / (test.sd * math.sqrt(1 / test.n - 1 / total))))
     return max(chances)
-
-
-def will_fail(check: "Check", cases_run: int, case_count: int) -> bool:
-    """Whether the run has failed, and would all but surely fail with every case too."""
-    if check.verdict != "regressed":
-        return False
-    if check.rule == "floor":  # No later case makes up for one below its floor.
-        return True
-    return cases_run >= FEWEST_CASES and chance_of_failing(check, cases_run / case_count) > SURE_TO_FAIL
-
-
-def will_pass(check: "Check", cases_run: int, case_count: int) -> bool:
-    """Whether the means would all but surely pass with every case too, and no slice is heading for failure."""
-    share_run = cases_run / case_count
-    tested = {test.dimension for test in check.dimensions if test.sd}
-    if set(check.scores["dimension"]) - tested and (1 - _FAULTY_SHARE) ** cases_run >= SURE_TO_PASS:
-        return False
-    if any(test.drop > test.allowed_at(round(test.n / share_run)) for test in check.slices):
-        return False
-    return cases_run >= FEWEST_CASES and chance_of_failing(check, share_run) < SURE_TO_PASS
 
 
 def owed_before_passing(
