@@ -3,6 +3,7 @@
 import re
 from html import unescape
 from pathlib import Path
+from random import Random
 from xml.etree import ElementTree
 
 import pytest
@@ -66,9 +67,10 @@ def test_missing_and_fallen_cases_share_the_room(cli, missing, fallen):
 
 
 def scored_rows(path, drop=0.0, cost=0.001, seed=0):
+    random = Random(seed)
     lines = ["id,question,answer,tags,model,output,quality,cost_usd,latency_ms"]
     for n in range(40):
-        topic, noise = "billing" if n < 12 else "other", (n * 7 + seed * n + seed) % 5 / 10
+        topic, noise = "billing" if n < 12 else "other", random.randrange(5) / 10
         score = 4 + noise - drop * (topic == "billing")
         lines.append(f"case-{n},Question {n}?,Pay by card.,{topic},bot,Pay by cash.,{score:.1f},{cost},{200 + seed}")
     Path(path).write_text("\n".join(lines))
@@ -127,12 +129,12 @@ def test_workflow_test_shows_the_truth_labels_and_feedback_and_leads_with_a_deci
         "    return {'value': 'fail', 'reasoning': 'Rather terse.'}\n\n"
         "@goldframe.evaluator(interpret={'type': 'string', 'pass': ['right']})\n"
         "def city(output):\n"
-        "    return {'value': 'neighbour', 'reasoning': 'Another country.', 'feedback': [{'issue': 'Check the map.'}]}\n"
+        "    return {'value': 'neighbour', 'reasoning': 'Another country.', 'feedback': [{'issue': 'See a map.'}]}\n"
     )
     ran = cli(f"workflow test quiz --cached {REPORTS}")
     assert ran.code == 1, ran.err
     page, summary, junit = reports()
-    assert all(words in text for text in (page, summary, junit) for words in ("neighbour", "Check the map."))
+    assert all(words in text for text in (page, summary, junit) for words in ("neighbour", "See a map."))
     assert "Lima" in page
     assert "Rather terse." in page
     assert "Rather terse." not in summary

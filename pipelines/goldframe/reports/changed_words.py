@@ -20,7 +20,7 @@ class Piece(NamedTuple):
 
 def changed_words(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     """Both texts in pieces. Long texts with little in common are left unmarked, since marks would say nothing."""
-    from rapidfuzz.distance import Indel
+    from rapidfuzz.distance import Indel, Postfix, Prefix
 
     if old == new or not (old and new):
         return unmarked(old), unmarked(new)
@@ -28,9 +28,12 @@ def changed_words(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     # A word is the same whatever space follows it, unless space is all that differs.
     keys = [[word.rstrip() for word in words] for words in sides]
     keys = list(sides) if keys[0] == keys[1] else keys
-    start = next((index for index, (a, b) in enumerate(zip(*keys, strict=False)) if a != b), min(map(len, keys)))
-    blocks = Indel.editops(*(words[start : start + _MAX_WORDS] for words in keys)).as_matching_blocks()
+    start = Prefix.similarity(keys[0], keys[1])
+    end = Postfix.similarity(keys[0][start:], keys[1][start:])
+    middles = [words[start : len(words) - end][:_MAX_WORDS] for words in keys]
+    blocks = Indel.editops(middles[0], middles[1]).as_matching_blocks()
     same = [(0, 0, start), *((start + block.a, start + block.b, block.size) for block in blocks)]
+    same.append((len(keys[0]) - end, len(keys[1]) - end, end))
     if (shorter := min(*map(len, sides), _MAX_WORDS)) > 30 and sum(size for *_, size in same) < 0.3 * shorter:
         return unmarked(old), unmarked(new)
     return _pieces(sides[0], [(a, size) for a, _, size in same]), _pieces(sides[1], [(b, size) for _, b, size in same])

@@ -1,18 +1,19 @@
 """A summary that fits in a pull-request comment, whatever the size of the run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from goldframe.io.text import counted, shortened
 from goldframe.reports import phrases
 from goldframe.reports.gfm import escape, table
-from goldframe.reports.model import CaseRow, Report
+from goldframe.reports.model import WORST_FIRST, CaseRow, Report
 
 # With the widths below, these keep the text within the 65,536 characters of a GitHub comment.
 _MAX_NOTES = 8
 _MAX_DIMENSIONS = 25
 _MAX_CASES = 15
 _MAX_TABLES = 2
-_MAX_TABLE_ROWS = 12
+_MAX_TABLE_ROWS = 6
 _SIGNS = {"failed": "❌", "error": "❓", "warning": "⚠️", "skipped": "➖", "passed": "✅"}
 
 
@@ -30,19 +31,21 @@ def _verdict(report: Report) -> Iterator[str]:
 
 def _dimensions(report: Report) -> Iterator[str]:
     chosen = phrases.most_telling(report.dimensions, _MAX_DIMENSIONS)
-    for _, shown in phrases.grouped(chosen):
+    for title, shown in phrases.grouped(chosen):
         figures = phrases.figures(report, shown)
         headings = [heading for heading, _ in figures]
         signs = [_SIGNS[dimension.status] for dimension in shown]
         rows = zip(signs, map(phrases.title, shown), *(cells for _, cells in figures), strict=True)
-        yield table(["", "Dimension", *headings], rows, numeric=headings)
+        text = table(["", "Dimension", *headings], rows, numeric=headings)
+        is_folded = shown[0].slice is not None and all(row.status == "passed" for row in shown)
+        yield f"<details><summary>{title}</summary>\n\n{text}\n\n</details>" if is_folded else text
     yield _left_out(len(report.dimensions) - len(chosen), "row")
 
 
 def _tables(report: Report) -> Iterator[str]:
     for grid in report.tables[:_MAX_TABLES]:
-        yield escape(grid.title)
-        yield table(grid.columns, grid.rows[:_MAX_TABLE_ROWS], grid.numeric, width=40)
+        yield escape(grid.title, 40)
+        yield table(grid.columns, grid.rows[:_MAX_TABLE_ROWS], grid.numeric, width=20)
         yield _left_out(len(grid.rows) - _MAX_TABLE_ROWS, "row")
     yield _left_out(len(report.tables) - _MAX_TABLES, "table")
 
@@ -51,10 +54,18 @@ def _cases(report: Report) -> Iterator[str]:
     counts = report.tally
     if counts.total():
         yield f"**Cases:** {phrases.tally(report)}."
-    if shown := [case for case in report.cases if case.status != "passed"][:_MAX_CASES]:
+    if shown := _worst(report.cases):
         columns = ["", "Case", "Finding", "Reason"][: 4 if any(map(phrases.main_reason, shown)) else 3]
         yield table(columns, (_row(case)[: len(columns)] for case in shown), width=160)
         yield _left_out(counts.total() - counts["passed"] - len(shown), "such case")
+
+
+def _worst(cases: Sequence[CaseRow]) -> list[CaseRow]:
+    """The statuses that fail a verdict take turns, so that neither crowds out the other. Warnings fill what is left."""
+    failed, unscored = ([case for case in cases if case.status == status] for status in ("failed", "error"))
+    in_turn = [case for pair in zip_longest(failed, unscored) for case in pair if case]
+    others = [case for case in cases if case.status in ("warning", "skipped")]
+    return sorted([*in_turn, *others][:_MAX_CASES], key=lambda case: WORST_FIRST.index(case.status))
 
 
 def _row(case: CaseRow) -> list[str | None]:

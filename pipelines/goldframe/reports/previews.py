@@ -65,11 +65,11 @@ class Previews:
     """Makes the previews of one page, which embeds at most ``limit`` images, each within ``pixels`` square.
 
     A page gets passed around, so an output must not be able to pull in any picture on the machine. Image files are
-    taken only from under the working folder, the folders of the ``sources`` and evaly's cache.
+    taken only from under the working folder, the folders of the files in ``sources`` and evaly's cache.
     """
 
     def __init__(self, sources: Iterable[str], *, limit: int, pixels: int) -> None:
-        beside = (Path(source).resolve().parent for source in sources if Path(source).is_file())
+        beside = (folder.resolve() for folder in dict.fromkeys(Path(source).parent for source in sources))
         cache = Path("~/.evalytic/cache").expanduser().resolve()
         self._folders = list(dict.fromkeys([Path.cwd().resolve(), *beside, cache]))
         self._limit, self._pixels = limit, pixels

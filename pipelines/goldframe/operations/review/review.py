@@ -15,7 +15,7 @@ from goldframe.io.paths import as_given
 from goldframe.io.text import counted
 from goldframe.loading import sources
 from goldframe.loading.labels import output_hash
-from goldframe.model.options import Destination, Reading, Source, listed
+from goldframe.model.options import Destination, Reading, Source
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import Tables
@@ -92,7 +92,7 @@ def review(
     tables = sources.read(source, EVERYTHING, reading).holding("results", "traces")
     scales = _scales(tables, [dimension] if isinstance(dimension, str) else dimension, scale)
     rows = _rows(tables.where(where, limit=limit), model)
-    items = list(_items(rows, Previews(listed([source]), limit=2 * MAX_ITEMS, pixels=_IMAGE_PIXELS)))
+    items = list(_items(rows, Previews(tables.files, limit=2 * MAX_ITEMS, pixels=_IMAGE_PIXELS)))
     outputs = sum(item.key.output_hash is not None for item in items)
     form = ReviewForm(tables.header.name, f"{Path(output).stem}.csv", scales if outputs else [], items)
     page = render(form)

@@ -30,7 +30,9 @@ def shown_attempts(side: Side, leads: pl.DataFrame, *, worst: bool) -> dict[int,
     """
     members = side.members.join(leads, "position", how="semi")
     attempts = _rows(side, members, "results", "output").sort("run")
-    attempts = attempts.with_columns(ordinal=pl.int_range(1, pl.len() + 1).over("position"), of=pl.len().over("position"))
+    attempts = attempts.with_columns(
+        ordinal=pl.int_range(1, pl.len() + 1).over("position"), of=pl.len().over("position")
+    )
     keys = [pl.col("output").is_null(), pl.col("run")]
     if side.marks is not None:
         marks = side.marks.join(leads, ["position", "dimension"])

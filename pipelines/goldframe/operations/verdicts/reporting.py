@@ -1,18 +1,20 @@
-"""Tells the result of ``check`` or ``compare`` in the terms that the JUnit, Markdown and HTML reports share."""
+"""Turns the result of ``check`` or ``compare`` into the ``Report`` that the three report writers take."""
 
 from typing import Any
 
 import polars as pl
 
 from goldframe.io import jsontext
-from goldframe.model.tables import CASE_KEY
 from goldframe.operations.verdicts.check_outcome import Check
 from goldframe.operations.verdicts.compare_outcome import Comparison
 from goldframe.operations.verdicts.costs import cost_grid
 from goldframe.operations.verdicts.difference import Difference
+from goldframe.operations.verdicts.evidence import ShownAttempt, shown_attempts
 from goldframe.operations.verdicts.outcome import PairedOutcome
-from goldframe.operations.verdicts.side import Side
+from goldframe.operations.verdicts.paired import PairedSides
 from goldframe.reports.model import MAX_CASES, WORST_FIRST, CaseRow, Dimension, Report, Score, Status
+
+_NONE = ShownAttempt()
 
 
 def of_check(check: Check) -> Report:
@@ -47,16 +49,18 @@ def _shared(outcome: PairedOutcome, *, warns_of_falls: bool) -> dict[str, Any]:
     standings = _standings(scores, outcome.coverage.gaps, gap)
     scored = scores.drop_nulls("after").partition_by("dimension", as_dict=True)
     violated = set(scores.filter("is_failure")["dimension"])
+    slices = sorted(outcome.slices, key=lambda row: not row.regressed)
     return {
         "subject": outcome.subject,
         "passed": outcome.passed,
         "incomplete": outcome.verdict == "incomplete",
         "headline": outcome.headline,
         "notes": list(outcome.notes()),
-        "dimensions": [_dimension(outcome, row, violated) for row in (*outcome.means, *outcome.slices)],
+        "dimensions": [_dimension(outcome, row, violated) for row in (*outcome.means, *slices)],
         "tables": list(cost_grid(outcome.costs)),
         "distributions": [distribution(name, rows["after"], rows["before"]) for (name,), rows in scored.items()],
-        "cases": _cases(outcome, standings.head(MAX_CASES), scores),
+        "cases": _cases(outcome.sides, _shown(standings), scores),
+        "sources": [*outcome.sides.after.tables.files, *outcome.sides.before.tables.files],
         "counts": dict(standings["status"].value_counts().sort("status").iter_rows()),
     }
 
@@ -98,41 +102,61 @@ def _standings(scores: pl.DataFrame, gaps: pl.DataFrame, gap: Status) -> pl.Data
     return cases.sort("status", "severity", "position", descending=[False, True, False], nulls_last=True)
 
 
-def _cases(outcome: PairedOutcome, standings: pl.DataFrame, scores: pl.DataFrame) -> list[CaseRow]:
-    sides = outcome.sides
+def _shown(standings: pl.DataFrame) -> pl.DataFrame:
+    """The cases that a report has room for. The statuses short of a pass share it, so that none crowds out another."""
+    turn = pl.int_range(pl.len()).over("status")
+    kept = standings.sort(pl.col("status") == "passed", turn, maintain_order=True).head(MAX_CASES)
+    return standings.join(kept, "position", how="semi", maintain_order="left")
+
+
+def _cases(sides: PairedSides, standings: pl.DataFrame, scores: pl.DataFrame) -> list[CaseRow]:
     shown = standings.join(sides.cases.drop("status", strict=False), "position", maintain_order="left")
-    old_outputs, old_reasons = _details(sides.before, shown["position"])
-    new_outputs, new_reasons = _details(sides.after, shown["partner"])
-    by_case = scores.join(shown, "position", how="semi", maintain_order="left").rows_by_key("position", named=True)
-    cases = []
-    for case in shown.iter_rows(named=True):
-        position, partner, latency = case["position"], case["partner"], case["latency_ms_after"]
-        own = []
-        for row in by_case.get(position, ()):
-            reason, verdict = new_reasons.get((partner, row["dimension"]), (None, None))
-            reason_before, _ = old_reasons.get((position, row["dimension"]), (None, None))
-            figures = (row["dimension"], row["after"], row["before"], row["status"])
-            own.append(
-                Score(
-                    *figures, verdict, reason, reason_before, informational=not row["decides"], flipped=row["flipped"]
-                )
-            )
-        outputs = (new_outputs.get(partner), old_outputs.get(position), latency and latency / 1000)
-        cases.append(CaseRow(case["case_id"], case["status"], case["text"], case["note"] or "", own, *outputs))
-    return cases
+    scores = scores.join(shown, "position", how="semi", maintain_order="left")
+    # Attempts are ranked in the dimension that did most to give the case its status.
+    order = [pl.col("status").cast(pl.Enum(WORST_FIRST)), -(pl.col("after") - pl.col("before")).abs()]
+    ranked = scores.sort(~pl.col("decides"), *order, nulls_last=True, maintain_order=True)
+    leads = ranked.unique("position", keep="first").select("position", "dimension", "direction")
+    leads = shown.select("position", "partner").join(leads, "position", how="left")
+    old = shown_attempts(sides.before, leads, worst=False)
+    new = shown_attempts(sides.after, leads.with_columns(position="partner"), worst=True)
+    by_case = scores.rows_by_key("position", named=True)
+    return [
+        _case(
+            case, by_case.get(case["position"], []), old.get(case["position"], _NONE), new.get(case["partner"], _NONE)
+        )
+        for case in shown.iter_rows(named=True)
+    ]
 
 
-def _details(side: Side, positions: pl.Series) -> tuple[dict[int, Any], dict[tuple[int, str], tuple[str, str]]]:
-    """The output of each case, and the reason and verdict of each of its scores. The first attempt speaks."""
-    members = side.members.filter(pl.col("position").is_in(positions.implode()))
+def _case(case: dict[str, Any], scores: list[dict[str, Any]], old: ShownAttempt, new: ShownAttempt) -> CaseRow:
+    """``case`` and ``scores`` are rows of the verdict's frames."""
+    reference, latency = case["ground_truth"] or case["ground_truth_after"], case["latency_ms_after"]
+    return CaseRow(
+        case["case_id"],
+        case["status"],
+        case["text"],
+        case["note"] or "",
+        [_score(row, old, new) for row in scores],
+        output=new.output,
+        output_before=old.output,
+        seconds=latency and latency / 1000,
+        reference=reference and jsontext.decode(reference, "A reference"),
+        attempt=new.number,
+        attempts=new.of,
+        tags=case["tags"] or (),
+    )
 
-    def rows(table: str, *columns: str) -> pl.DataFrame:
-        own = side.tables.frame(table, [*CASE_KEY, "model", "attempt", *columns]).join(members, CASE_KEY)
-        return (own.filter(model=side.model) if side.model else own).sort("number", "attempt", descending=True)
 
-    outputs = dict(rows("results", "output").select("position", "output").drop_nulls().iter_rows())
-    reasons = rows("scores", "dimension", "reason", "verdict").select("position", "dimension", "reason", "verdict")
-    return (
-        {position: jsontext.decode(output, "An output") for position, output in outputs.items()},
-        {(position, dimension): (reason, verdict) for position, dimension, reason, verdict in reasons.iter_rows()},
+def _score(row: dict[str, Any], old: ShownAttempt, new: ShownAttempt) -> Score:
+    name = row["dimension"]
+    return Score(
+        name,
+        row["after"],
+        row["before"],
+        row["status"],
+        verdict=new.verdicts.get(name),
+        reason=new.reasons.get(name),
+        reason_before=old.reasons.get(name),
+        informational=not row["decides"],
+        flipped=row["flipped"],
     )
