@@ -131,8 +131,7 @@ def _attempt_small(path: str) -> Buffer | SourceError:
     try:
         descriptor = os.open(path, _FOR_READING)
         try:
-            data = os.read(descriptor, _SMALL)
-            if not os.read(descriptor, 1):
+            if len(data := os.read(descriptor, _SMALL)) < _SMALL:
                 return data
         finally:
             os.close(descriptor)

@@ -13,6 +13,7 @@ import polars as pl
 
 from goldframe import __version__
 from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError
+from goldframe.formats.assemble import checked
 from goldframe.formats.rows import dtypes
 from goldframe.io import progress, redaction, storage
 from goldframe.io.paths import as_given
@@ -97,7 +98,7 @@ class _Update:
         counts = self.inventory.update(request.prune, request.locate)
         self._refuse_empty_sources(receipts)
         sources = [*self._settled(receipts), *self._taken()]
-        kept = self.inventory.kept()
+        kept = self.inventory.kept() if self.old else 0
         self._refuse_other_redaction(kept + counts.stale)
         if self.old and self.old.redaction_rules < redaction.RULES_VERSION:
             for source in sources:
@@ -161,7 +162,8 @@ class _Update:
             )
 
     def _refuse_empty_sources(self, receipts: list[Receipt]) -> None:
-        for number in self.inventory.barren_sources():
+        fruitful = {receipt.source for receipt in receipts if receipt.sources}
+        for number in self.inventory.barren_sources() if set(self.names) - fruitful else ():
             name = self.names[number]
             if any(origin == name for origin, _ in self.inventory.origins()):
                 continue  # Its logs have just been emptied.
@@ -183,7 +185,8 @@ class _Update:
             keys.sort(key=lambda key: (origins[key].named_by, drafts[key].source.kind == "file", key))
         pools = Counter(origin for origin, _ in keys)
         sources = [self.settler.settle(drafts[key], pool_name(*key, pools[key[0]])) for key in keys]
-        origins = self.inventory.origins()  # Settling forgets the files whose traces were all read again.
+        if self.old:
+            origins = self.inventory.origins()  # Settling forgets the files whose traces were all read again.
         sources = [source for source in sources if _key(source) in origins]
         for source in sources:
             source.hash = origins[_key(source)].hash
@@ -247,7 +250,7 @@ class _Update:
     def _manifest(self, sources: list[StoredSource]) -> tuple[Manifest, File | None]:
         manifest = Manifest(redaction=self.redaction, redaction_rules=redaction.RULES_VERSION, sources=sources)
         headers = pl.DataFrame([source.header for source in sources], schema=dtypes("sources"))
-        manifest.files["sources"] = self.staging.add(headers)
+        manifest.files["sources"] = self.staging.add(checked([{"sources": headers}])[0]["sources"])
         rows: Counter[str] = Counter()
         for table, file in manifest.listed():
             rows[table] += file.rows

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from operator import attrgetter
+from typing import Literal
 
 import msgspec
 import polars as pl
 
 from goldframe.errors import SourceError
 from goldframe.formats import registry
-from goldframe.formats.assemble import Assembly, assemble
+from goldframe.formats.assemble import Assembly, checked, unchecked
 from goldframe.formats.base import Format
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.trace import SPAN_FORMATS, add_spans
@@ -31,7 +32,7 @@ from goldframe.writing.snapshot.staging import Staging
 RECEIPT = ".receipt"
 
 
-class _OpenedFile(NamedTuple):
+class _OpenedFile(msgspec.Struct, gc=False):
     """A file's row of the inventory. ``origin`` and ``format`` name the source that has its rows, if it has any."""
 
     path: str
@@ -76,9 +77,11 @@ def write_batch(batch: FileBatch) -> Receipt:
 
 def stage_pool_rows(source: StoredSource, format: Format, rows: Rows, first_position: int, staging: Staging) -> None:
     """Adds the rows of a pooled format to ``source`` as a part, with their header and findings."""
-    frames = assemble(source.origin, format, rows)
+    frames = unchecked(source.origin, format, rows)
+    source.header = frames.pop("sources").row(0, named=True)  # It is checked once, with the manifest.
+    frames, broken = checked([frames])
+    rows.findings += broken
     _take_findings(source, rows)
-    source.header = frames.pop("sources").row(0, named=True)
     if frames["cases"].height:
         frames["cases"] = frames["cases"].with_columns(pl.col("position") + first_position - 1)
         source.parts.append(staging.add_part(frames))
@@ -122,7 +125,7 @@ class _BatchWriter:
         for name, spans in self._spans.items():
             self._pools[name].spans, count = stage_spans(spans, batch.reading, batch.staging)
             self._redacted += count
-        columns = dict(zip(_OpenedFile._fields, zip(*opened, strict=True), strict=True))
+        columns = {name: list(map(attrgetter(name), opened)) for name in _OpenedFile.__struct_fields__}
         inventory = batch.staging.add(pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)))
         sources = [*self._pools.values(), *self._whole]
         return Receipt(self._name, batch.files[0][0], inventory, sources, self._broken, self._redacted)

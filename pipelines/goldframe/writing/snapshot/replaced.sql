@@ -18,11 +18,11 @@ where not $prune
 
 delete from known where path in (select path from replaced);
 insert into known select new_path, hash, origin, format, options, place from earlier;
-insert into known select path, hash, origin, format, $options, place from fresh join listing using (path);
 update known set place = listing.place
 from listing
 where known.path = listing.path and nullif(known.place, '') is distinct from listing.place
     and known.path not in (select path from opened where state = 'broken');
+insert into known select path, hash, origin, format, $options, place from fresh join listing using (path);
 
 select
     (select count(*) from listing) as files,

@@ -12,6 +12,7 @@ from goldframe.formats.runs.trace import SPAN_FORMATS
 from goldframe.io import jsontext
 from goldframe.io.workers import Workers
 from goldframe.loading.snapshot.manifest import File, Part, StoredSource
+from goldframe.loading.snapshot.read import stored
 from goldframe.model.identity import numbered
 from goldframe.model.options import Reading
 from goldframe.sql.files import sql_beside
@@ -71,7 +72,8 @@ class Settler:
             for built in join.run(source, draft.old_spans):
                 draft.extend(built)
         merged_from = _merged_from(draft)
-        may_clash = draft.loses_rows or len(source.parts) > max(draft.old_parts, 1)
+        has_grown = len(source.parts) > max(draft.old_parts, 1)
+        may_clash = draft.loses_rows or (has_grown and not self._are_ids_distinct(source))
         edits = self._edits(draft, merged_from, name) if may_clash else {}
         new_name = name if draft.is_misnamed or name != source.header["source"] else None
         dropped = sum(int(own["is_dropped"].sum()) for own in edits.values())
@@ -85,6 +87,14 @@ class Settler:
     def located(self, part: Part) -> LocatedPart:
         """The part with the paths of its files."""
         return part, {table: self.locate(table, file) for table, file in part.files.items()}
+
+    def _are_ids_distinct(self, source: StoredSource) -> bool:
+        """Whether no case has a number or another's id, in which case adding parts changes none of the others."""
+        database = self.inventory.database
+        paths = [self.locate("cases", part.files["cases"]) for part in source.parts]
+        ids = database.scan("incoming", stored(paths))
+        query = f"select count(distinct hash(case_id)) = count(*) and not bool_or(contains(case_id, '#')) from {ids}"
+        return bool(database.connection.execute(query).fetchall()[0][0])
 
     def _rewritten(
         self, given: list[Part], merged_from: int, edits: dict[int, pl.DataFrame], name: str | None
