@@ -6,7 +6,7 @@ from itertools import zip_longest
 from goldframe.io.text import counted, shortened
 from goldframe.reports import phrases
 from goldframe.reports.gfm import escape, table
-from goldframe.reports.model import WORST_FIRST, CaseRow, Report
+from goldframe.reports.model import WORST_FIRST, CaseRow, Dimension, Report
 
 # With the widths below, these keep the text within the 65,536 characters of a GitHub comment.
 _MAX_NOTES = 8
@@ -31,15 +31,20 @@ def _verdict(report: Report) -> Iterator[str]:
 
 def _dimensions(report: Report) -> Iterator[str]:
     chosen = phrases.most_telling(report.dimensions, _MAX_DIMENSIONS)
-    for title, shown in phrases.grouped(chosen):
-        figures = phrases.figures(report, shown)
-        headings = [heading for heading, _ in figures]
-        signs = [_SIGNS[dimension.status] for dimension in shown]
-        rows = zip(signs, map(phrases.title, shown), *(cells for _, cells in figures), strict=True)
-        text = table(["", "Dimension", *headings], rows, numeric=headings)
-        is_folded = shown[0].slice is not None and all(row.status == "passed" for row in shown)
-        yield f"<details><summary>{title}</summary>\n\n{text}\n\n</details>" if is_folded else text
+    quiet = [row for row in chosen if row.slice is not None and row.status == "passed"]
+    for _, rows in phrases.grouped([row for row in chosen if row not in quiet]):
+        yield _dimension_table(report, rows)
+    if quiet:
+        yield f"<details><summary>Slices that passed</summary>\n\n{_dimension_table(report, quiet)}\n\n</details>"
     yield _left_out(len(report.dimensions) - len(chosen), "row")
+
+
+def _dimension_table(report: Report, dimensions: Sequence[Dimension]) -> str:
+    figures = phrases.figures(report, dimensions)
+    headings = [heading for heading, _ in figures]
+    signs = [_SIGNS[dimension.status] for dimension in dimensions]
+    rows = zip(signs, map(phrases.title, dimensions), *(cells for _, cells in figures), strict=True)
+    return table(["", "Dimension", *headings], rows, numeric=headings)
 
 
 def _tables(report: Report) -> Iterator[str]:
