@@ -5,7 +5,7 @@ import pytest
 
 import goldframe
 from operations.verdicts.synthetic import Setting, Suite
-from operations.verdicts.trials import synthetic_trial
+from operations.verdicts.trials import InMemory, synthetic_drops
 from support import read_json, report, write_json
 
 
@@ -134,6 +134,6 @@ def test_a_damaged_calibration_is_refused(cli, golden, later):
 
 
 def test_uneven_noise_seldom_raises_an_alarm():
-    trials = [synthetic_trial(seed, Setting(noisy=0.1), True) for seed in range(12)]
-    assert sum(trial.unchanged for trial in trials) <= 2
-    assert sum(trial.suite_drop for trial in trials) >= 8
+    trials = [synthetic_drops(InMemory(), seed, Setting(noisy=0.1), 4.0) for seed in range(12)]
+    assert sum(trial["unchanged"] for trial in trials) <= 2
+    assert sum(trial["suite"] for trial in trials) >= 8

@@ -1,30 +1,21 @@
-"""Seeded trials of the verdicts through the public API, on runs that are held in memory."""
+"""Seeded trials of the verdicts through the public API. Each says, by name, which of its runs were failed."""
 
 import tempfile
 from functools import cache
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 import goldframe
-from operations.verdicts.synthetic import Suite, write_run
+from operations.verdicts.synthetic import Setting, Suite, write_run
 
-SUITE_DROP = 0.15
-CASE_DROP = 2.0
-
-
-class Alarms(NamedTuple):
-    """Whether the check failed: with no change, with a drop in every case, and with a drop in one."""
-
-    unchanged: bool
-    suite_drop: bool
-    case_drop: bool
+SLICE = 10
 
 
 def as_tables(scores, scale=(0, 1), slice_size=0):
-    """Takes attempts by cases by dimensions. Release 0.1 takes only files, so `write_run` serves for that."""
+    """A run in memory, from attempts by cases by dimensions."""
     scores = np.asarray(scores, float)
     template = _template(scores.shape, scale, slice_size)
     by_case = scores.transpose(1, 0, 2)
@@ -40,16 +31,79 @@ def _template(shape, scale, slice_size):
         return goldframe.load(write_run(Path(folder, "run.json"), np.zeros(shape), scale, slice_size))
 
 
-def kept_cases(golden):
-    return [int(text.split()[1]) for text in goldframe.load(golden).cases["text"]]
+class InMemory:
+    run = staticmethod(as_tables)
+
+    def golden(self, run, **options):
+        return goldframe.from_bench(run, **options).tables
 
 
-def synthetic_trial(seed, setting, is_filtered, slice_size=0, run=as_tables, from_bench=goldframe.from_bench):
-    suite = Suite(seed, setting)
-    scale = (0, 5) if setting.pass_mark is None else (0, 1)
-    min_score = (4.0 if setting.pass_mark is None else 0.8) if is_filtered else None
-    baseline = run([suite.scores() for _ in range(setting.runs)], scale, slice_size)
-    golden = from_bench(baseline, min_score=min_score)
-    drops = (0.0, SUITE_DROP, suite.only(suite.random.choice(kept_cases(golden)), CASE_DROP))
-    runs = [run([suite.scores(drop)], scale, slice_size) for drop in drops]
-    return Alarms(*(not goldframe.check(golden, each).passed for each in runs))
+class OnFiles:
+    """Slower, and the only way that release 0.1 has."""
+
+    def __init__(self, folder):
+        self.names = (Path(folder, f"{number % 20}.json") for number in count())
+
+    def run(self, scores, scale=(0, 1), slice_size=0):
+        return write_run(next(self.names), scores, scale, slice_size)
+
+    def golden(self, run, **options):
+        goldframe.from_bench(run, path := next(self.names), force=True, **options)
+        return path
+
+
+def failures(judge, baseline, runs):
+    return {name: not judge(baseline, run).passed for name, run in runs.items()}
+
+
+def broken_cases(store, random, runs, counts=(3, 5, 10), min_score=None):
+    """Takes four pass/fail runs. Three make the golden set, and cases that passed all three fail in the fourth."""
+    baseline, new = runs[:3], runs[3]
+    stable = random.permutation(np.flatnonzero(baseline.min(axis=0) == 1))
+    changed = {"unchanged": new} | {f"{n} broken": _zeroed(new, stable[:n]) for n in counts}
+    golden = store.golden(store.run(baseline), min_score=min_score)
+    return failures(goldframe.check, golden, {name: store.run([run]) for name, run in changed.items()})
+
+
+def collapsed_slice(store, random, runs, scale=(0, 1)):
+    """Tags the cases in tens. The first ten, drawn from the best of the baseline, then score the worst possible."""
+    standing = runs[:-1].mean(axis=(0, 2))
+    best = random.permutation(np.flatnonzero(standing >= np.median(standing)))[:SLICE]
+    order = np.concatenate([best, random.permutation(np.setdiff1d(np.arange(runs.shape[1]), best))])
+    fallen = runs[-1, order].copy()
+    fallen[:SLICE] = runs.min()
+    # The unchanged run gets slices that owe nothing to the baseline's scores.
+    trials = {"unchanged": (runs[:-1], runs[-1]), "collapsed": (runs[:-1, order], fallen)}
+    found = {}
+    for name, (old, new) in trials.items():
+        baseline, run = store.run(old, scale, SLICE), store.run([new], scale, SLICE)
+        outcome = goldframe.compare(baseline, run) if len(old) == 1 else goldframe.check(store.golden(baseline), run)
+        found[name] = not outcome.passed
+    return found
+
+
+def one_run(store, runs, worse, scale=(0, 1), min_score=None):
+    """The first run makes the golden set. The others are attempts of an unchanged system, and `worse` of a worse."""
+    golden = store.golden(store.run(runs[:1], scale), min_score=min_score)
+    return failures(
+        goldframe.check, golden, {"unchanged": store.run(runs[1:], scale), "worse": store.run(worse, scale)}
+    )
+
+
+def synthetic_drops(store, seed, setting=None, min_score=None):
+    """A calibrated check of no change, a drop of 0.15 in every score, and a drop of 2 in one case."""
+    suite = Suite(seed, setting or Setting())
+    scale = (0, 5) if suite.setting.pass_mark is None else (0, 1)
+    baseline = np.array([suite.scores() for _ in range(suite.setting.runs)])
+    golden = store.golden(store.run(baseline, scale), min_score=min_score)
+    kept = np.flatnonzero(baseline.mean(axis=(0, 2)) >= (min_score or 0))
+    drops = {"unchanged": 0.0, "suite": 0.15, "one case": suite.only(suite.random.choice(kept), 2.0)}
+    return failures(
+        goldframe.check, golden, {name: store.run([suite.scores(drop)], scale) for name, drop in drops.items()}
+    )
+
+
+def _zeroed(run, cases):
+    run = run.copy()
+    run[cases] = 0
+    return run

@@ -44,6 +44,8 @@ def cost_changes(paired: PairedSides, policy: Policy) -> tuple[list[CostChange],
     changes, doubts = [], []
     for name in COSTS:
         own = [limit for limit in limits if limit.name == name]
+        if not (own or paired.cases[name].count()):
+            continue
         both = paired.cases.select("case_id", before=name, after=f"{name}_after")
         # A case that ran and did not record its cost could be the dear one.
         silent = (

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, Literal
 
 import polars as pl
 
@@ -18,10 +20,14 @@ MAX_RERUNS = 8
 # The cases that `bench` repeats to measure the noise. So many seldom miss a judge that flips one result in ten.
 NOISE_SAMPLE = 40
 # A fall is far if it is this many standard errors, by the noise of the whole set.
-_FAR = 2.5
+_FAR = 2.25
 # Only the furthest are suspects, which bounds the calls: this share of the cases, or a few in a small set.
 _SHARE = 0.03
 _AT_LEAST = 5
+_ROW = (
+    *("position", "case_id", "text", "dimension", "before", "after", "gain", "direction", "places", "runs"),
+    *("rule", "stderr", "is_pass_fail", "is_failure"),
+)
 
 
 @dataclass(frozen=True)
@@ -101,9 +107,11 @@ def find_suspects(
     ranked = ranked.sort(
         "has_failure", "weight", "position", "is_failure", "surprise", descending=[True, True, False, True, True]
     )
-    chosen = ranked.filter(pl.col("position").rle_id() < most)
-    chosen = chosen.join(paired.cases.select("position", "case_id_after"), "position", maintain_order="left")
-    return [_suspect(rows, policy.tolerance) for rows in chosen.partition_by("position")]
+    chosen = ranked.filter(pl.col("position").rle_id() < most).select(_ROW).to_dicts()
+    ids = paired.cases.filter(pl.col("position").is_in([row["position"] for row in chosen]))
+    run_ids = dict(zip(ids["position"], ids["case_id_after"], strict=True))
+    by_case = groupby(chosen, itemgetter("position"))
+    return [_suspect(list(rows), run_ids[position], policy.tolerance) for position, rows in by_case]
 
 
 def settle(suspects: Sequence[Suspect], reruns: Sequence[Rerun], level: float) -> list[Suspect]:
@@ -119,11 +127,8 @@ def settle(suspects: Sequence[Suspect], reruns: Sequence[Rerun], level: float) -
             is_known = 2 * sum(map(suspect.is_scored_by, own)) > MAX_RERUNS
             suspect = replace(suspect, status="confirmed" if is_known else "unscored")
         settled.append(suspect)
-    stayed_bad = sum(suspect.status == "confirmed" for suspect in settled)
-    if (
-        stayed_bad
-        and confirmation.p_value([each._relapse for each in settled], relapsed, stayed_bad, MAX_RERUNS) > level
-    ):
+    stayed_bad, assumed = [each.status == "confirmed" for each in settled], [each._relapse for each in settled]
+    if any(stayed_bad) and confirmation.p_value(assumed, stayed_bad, relapsed, MAX_RERUNS) > level:
         return [replace(each, status="unclear") if each.status == "confirmed" else each for each in settled]
     return settled
 
@@ -155,9 +160,9 @@ def _too_many_floor_failures(scores: pl.DataFrame, policy: Policy) -> bool:
     return bool(chance ** (fell - rose) <= policy.alpha / 2)
 
 
-def _suspect(rows: pl.DataFrame, tolerance: float) -> Suspect:
+def _suspect(rows: list[dict[str, Any]], run_case_id: str, tolerance: float) -> Suspect:
     """A good rerun is back within half of the fall, or no longer far, and under the floor rule meets the floor."""
-    first, *others = rows.iter_rows(named=True)
+    first, *others = rows
     bars = {}
     for row in (first, *(other for other in others if other["is_failure"])):
         if row["rule"] == "floor":
@@ -166,7 +171,9 @@ def _suspect(rows: pl.DataFrame, tolerance: float) -> Suspect:
             reach = max(-row["gain"] / 2, 0.0 if row["is_pass_fail"] else tolerance + _FAR * row["stderr"])
         bars[row["dimension"]] = (row["direction"], row["before"] - row["direction"] * min(reach, -0.99 * row["gain"]))
     return Suspect(
-        *(first[name] for name in ("case_id", "case_id_after", "text", "dimension", "before", "after")),
+        first["case_id"],
+        run_case_id,
+        *(first[name] for name in ("text", "dimension", "before", "after")),
         bar=bars[first["dimension"]][1],
         _position=first["position"],
         _bars=bars,
