@@ -87,12 +87,14 @@ def _is_trace(keys: Iterable[str]) -> bool:
         return True
     if names.isdisjoint(("input", "output", "observations")):
         return False
-    return not written.isdisjoint(_CAMEL_CASE_MARKS) or ("name" in names and names <= set(_FIELDS.values()))
+    # Anybody's log may have a `user_id`.
+    is_marked = any(_spelt(key) in _CAMEL_CASE_MARKS and "_" not in key for key in written)
+    return is_marked or ("name" in names and names <= set(_FIELDS.values()))
 
 
 def _spelt(key: Any) -> str:
     """A field's name as the API spells it. A blob export writes ``user_id``, and a spreadsheet's owner ``ID``."""
-    return _FIELDS.get(str(key).strip().lower().replace("_", ""), str(key))
+    return _FIELDS.get(str(key).lower().replace("_", "").replace(" ", ""), str(key))
 
 
 def _recognises(document: Document) -> bool:

@@ -9,7 +9,7 @@ from goldframe.formats import records
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
-from goldframe.formats.runs.fields import as_time
+from goldframe.formats.runs.fields import as_time, first_record
 from goldframe.formats.runs.span_attributes import interpret
 from goldframe.formats.runs.trace import Span, add_spans
 
@@ -44,8 +44,13 @@ class _Span(msgspec.Struct, gc=False):
 
 
 def _recognises(document: Document) -> bool:
-    """Looks at the text, since indented objects that follow one another are neither JSON nor JSON Lines."""
-    return (document.syntax in ("json", "jsonl") or document.suffix == ".txt") and bool(_START.match(document.utf8))
+    """Looks at the text first, since indented objects that follow one another are neither JSON nor JSON Lines."""
+    if (document.syntax in ("json", "jsonl") or document.suffix == ".txt") and _START.match(document.utf8):
+        return True
+    match first_record(document) if document.syntax == "jsonl" else None:
+        case {"context": {"trace_id": str(), "span_id": str()}, "parent_id": _, "start_time": _}:
+            return True
+    return False
 
 
 def _read(document: Document, rows: Rows) -> None:
