@@ -1,9 +1,10 @@
 """What confirming suspects and --stop-early gain and cost, measured through `bench` on synthetic scores.
 
-Each trial makes a golden set of 200 cases from three runs, and benches the same draws with and without the feature.
+Each trial makes a golden set of 200 cases from three runs, and judges the same draws with and without the feature.
 """
 
 import argparse
+import json
 import logging
 import math
 import os
@@ -11,7 +12,7 @@ import statistics
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 os.environ.setdefault("PANDERA_VALIDATION_ENABLED", "False")
@@ -21,12 +22,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness import table
 
+from goldframe.operations.verdicts.check import check_against
 from operations.running.simulated import System
 from operations.verdicts.synthetic import Setting
 
 CONFIRMING = {"uneven": Setting(noisy=0.1), "slips": Setting(slips=0.01), "pass-fail": Setting(pass_mark=3.0)}
 CASE_DROP = 2.0
-SUITE_DROPS = {"unchanged": 0.0, "small": 0.08, "large": 0.3}
+SUITE_DROPS = {"unchanged": 0.0, "drop-0.06": 0.06, "drop-0.3": 0.3}
 
 
 def confirming_trial(setting, seed):
@@ -36,11 +38,16 @@ def confirming_trial(setting, seed):
         broken = system.suite.only(system.suite.random.integers(setting.cases), CASE_DROP)
         failures, extras = [], []
         for drop in (0.0, broken):
-            failed = not system.bench(drop).passed
+            run = system.bench(drop)
             extras.append(system.calls.total() / setting.cases - 1)
-            # Where no case was run again, --no-confirm would make the very same run.
-            failures += [not system.bench(drop, no_confirm=True).passed if extras[-1] else failed, failed]
+            failures += [not (without_reruns(system, run) if extras[-1] else run).passed, not run.passed]
         return *failures, *extras
+
+
+def without_reruns(system, run):
+    """The verdict of --no-confirm, whose report would be this one without its reruns."""
+    header = replace(run.tables.header, extra={**run.tables.header.extra, "reruns": []})
+    return check_against(system.golden, replace(run.tables, headers=[header]))
 
 
 def stopping_trial(drop, seed):
@@ -51,38 +58,42 @@ def stopping_trial(drop, seed):
         return whole, not system.bench(drop, stop_early=True).passed, 1 - system.calls.total() / calls
 
 
+def trial(name, seed):
+    if name in CONFIRMING:
+        return name, seed, confirming_trial(CONFIRMING[name], seed)
+    return name, seed, stopping_trial(SUITE_DROPS[name], seed)
+
+
 def mean(values):
-    return (
-        f"{statistics.fmean(values):.1%} ± {100 * statistics.pstdev(map(float, values)) / math.sqrt(len(values)):.1f}"
-    )
+    stderr = statistics.pstdev(map(float, values)) / math.sqrt(len(values))
+    return f"{statistics.fmean(values):.1%} ± {100 * stderr:.1f}"
+
+
+def show(title, names, done, *headings):
+    row = table(f"{title}, ± one standard error", "Scores", "Trials", *headings)
+    for name in names:
+        if own := [figures for (each, _), figures in done.items() if each == name]:
+            row(name, str(len(own)), *map(mean, zip(*own, strict=True)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=[*CONFIRMING, *SUITE_DROPS], help="repeatable")
     parser.add_argument("--trials", type=int, default=500)
-    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--keep", type=Path, default=os.devnull, help="a file of finished trials, to go on from")
     options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.trials)
-    note = f"{options.trials} trials a row, ± one standard error"
-    with ProcessPoolExecutor(options.jobs, initializer=logging.disable) as pool:
-
-        def columns(trial, parameter):
-            return map(mean, zip(*pool.map(partial(trial, parameter), seeds, chunksize=5), strict=True))
-
-        if names := [name for name in CONFIRMING if name in (options.only or CONFIRMING)]:
-            row = table(
-                f"Confirming suspects: {note}",
-                *("Scores", "False alarms without", "with", "One broken case caught without", "with"),
-                *("Extra calls, unchanged", "one broken"),
-            )
-            for name in names:
-                row(name, *columns(confirming_trial, CONFIRMING[name]))
-        if names := [name for name in SUITE_DROPS if name in (options.only or SUITE_DROPS)]:
-            row = table(f"--stop-early: {note}", "Drop in every case", "Failed without", "with", "Calls saved")
-            for name in names:
-                row(f"{SUITE_DROPS[name]:g}", *columns(stopping_trial, SUITE_DROPS[name]))
+    with options.keep.open("a+", buffering=1) as kept, ProcessPoolExecutor(options.jobs, None, logging.disable) as pool:
+        kept.seek(0)
+        done = {(name, seed): figures for name, seed, figures in map(json.loads, kept)}
+        names = options.only or [*CONFIRMING, *SUITE_DROPS]
+        left = [(name, seed) for seed in range(options.trials) for name in names if (name, seed) not in done]
+        for name, seed, figures in pool.map(trial, [name for name, _ in left], [seed for _, seed in left]):
+            done[name, seed] = figures
+            print(json.dumps([name, seed, figures]), file=kept)
+    caught = ("False alarms without", "with", "One broken case caught without", "with")
+    show("Confirming suspects", CONFIRMING, done, *caught, "Extra calls, unchanged", "one broken")
+    show("--stop-early", SUITE_DROPS, done, "Failed without", "with", "Calls saved")
 
 
 if __name__ == "__main__":

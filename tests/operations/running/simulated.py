@@ -4,11 +4,15 @@ from collections import Counter
 from pathlib import Path
 
 import goldframe
+from goldframe.operations.running.evaluators import PythonEvaluator
 from operations.verdicts.synthetic import DIMENSIONS, Suite
 
 
 def _reader(name):
-    return goldframe.evaluator(name=name)(lambda output: output[name])
+    """It is called directly, as a built-in scorer is, since a thread for each score would double a trial's time."""
+    return PythonEvaluator(
+        name=name, function=lambda output: output[name], arguments=["output"], version="1", is_builtin=True
+    )
 
 
 EVALUATORS = [_reader(name) for name in DIMENSIONS]

@@ -1,8 +1,7 @@
 """Predicts the verdict of the full check from the cases that have run, so that a run may stop early.
 
-The cases come in random order, so those so far are a sample without replacement. The mean drop of all N is then about
-normal around theirs, with variance sd² (1/n - 1/N). The chance that it ends beyond what the full check allows is
-known in sequential trials as predictive power.
+The cases come in random order, so the drops so far predict those still to come, under a normal model. The chance that
+the mean of all ends beyond what the full check allows is known in sequential trials as the predictive probability.
 """
 
 import math
@@ -26,6 +25,9 @@ FEWEST_CASES = 10
 SLICE_SAMPLE = 3
 # A score with no noise has no mean to predict. It is looked at until a fault in one case of twenty would have shown.
 _FAULTY_SHARE = 0.05
+# Most runs that reach a gate have changed little. A pass is predicted as if this share of the cases had been seen
+# before with no drop, which saves a tenth of the calls for a point of power. A failure is predicted with no prior.
+_PRIOR_SHARE = 0.55
 
 
 def random_stages(cases: Sequence[Case], seed: int) -> Iterator[list[Case]]:
@@ -47,23 +49,25 @@ def outlook(check: Check, cases_run: int, case_count: int, *, may_be_cleared: bo
         return "fails"
     if (check.rule == "floor" and has_failed) or cases_run < FEWEST_CASES:
         return "open"
-    chance = _chance_of_failing(check, share_run)
-    if has_failed and chance > SURE_TO_FAIL and any(test.regressed for test in check.dimensions):
+    if any(test.regressed for test in check.dimensions) and _chance_of_failing(check, share_run, 0) > SURE_TO_FAIL:
         return "fails"
     lacks_noise = any(test.test != "none" and not test.sd for test in check.means)
     is_too_soon = lacks_noise and (1 - _FAULTY_SHARE) ** cases_run >= SURE_TO_PASS
     is_slice_low = any(test.sd and test.drop > test.allowed_at(round(test.n / share_run)) for test in check.slices)
-    return "passes" if chance < SURE_TO_PASS and not (is_too_soon or is_slice_low) else "open"
+    is_unlikely = _chance_of_failing(check, share_run, _PRIOR_SHARE) < SURE_TO_PASS
+    return "passes" if is_unlikely and not (is_too_soon or is_slice_low) else "open"
 
 
-def _chance_of_failing(check: Check, share_run: float) -> float:
+def _chance_of_failing(check: Check, share_run: float, prior_share: float) -> float:
     """The dimensions move together, so the chance that any of their tests fails is taken to be the likeliest one's."""
     chances = [0.0]
     for test in check.dimensions:
         if test.sd:
             total = test.n / share_run
-            margin = test.allowed_at(round(total)) - test.drop
-            chances.append(NormalDist().cdf(-margin / (test.sd * math.sqrt(1 / test.n - 1 / total))))
+            left, evidence = total - test.n, test.n + prior_share * total
+            # The sum of the drops to come: each has its own noise, and all share the error of the estimated mean.
+            to_come = NormalDist(left * test.drop * test.n / evidence, test.sd * math.sqrt(left + left**2 / evidence))
+            chances.append(1 - to_come.cdf(total * test.allowed_at(round(total)) - test.n * test.drop))
     return max(chances)
 
 
