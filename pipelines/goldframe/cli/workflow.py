@@ -23,6 +23,7 @@ Project = Annotated[
 ]
 Redact = Annotated[list[str] | None, typer.Option(metavar="REGEX", help="Also redact this pattern. Repeatable.")]
 NoRedact = Annotated[bool, typer.Option("--no-redact", help="Keep the secrets in outputs.")]
+Yes = Annotated[bool, typer.Option("-y", "--yes", help="Accepted as in Output. Nothing is asked anyway.")]
 Catalog = Annotated[
     str | None,
     typer.Option(
@@ -49,6 +50,7 @@ def evaluate(
         str | None, typer.Option("-o", "--output", metavar="FILE", help="Write a report that `sql` and `check` read.")
     ] = None,
     force: Force = False,
+    _yes: Yes = False,
     junit: Junit = None,
     markdown: Markdown = None,
     html: Html = None,
@@ -122,7 +124,7 @@ def generate(
     force: Annotated[
         bool, typer.Option("--force", help="Replace a case's other input, or take a trace file of another workflow.")
     ] = False,
-    _yes: Annotated[bool, typer.Option("-y", "--yes", help="Accepted as Output does; nothing is asked.")] = False,
+    _yes: Yes = False,
     concurrency: Concurrency = 32,
     timeout: Timeout = 600,
     project: Project = None,

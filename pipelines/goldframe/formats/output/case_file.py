@@ -10,8 +10,10 @@ import msgspec
 import xxhash
 
 from goldframe.errors import SourceError, nearest
-from goldframe.formats.values import as_name, shown
+from goldframe.formats.values import as_name, as_tags, shown, text_of
+from goldframe.io.redaction import is_redacted
 from goldframe.model import identity
+from goldframe.model.case import Case
 from goldframe.model.findings import Finding, Severity
 
 Shape = Literal["single", "keyed"]
@@ -19,7 +21,10 @@ Record = dict[str, Any]
 
 FIELDS = ("name", "input", "ground_truth", "last_output", "last_eval")
 SUFFIXES = (".yml", ".yaml")
+# Output wants a mapping as ground truth, so a lone reference answer stands under this key.
+ANSWER = "reference_answer"
 
+_MAPPED = frozenset((*FIELDS, "metadata", "tags", "expected_scores"))
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
@@ -61,6 +66,28 @@ class WorkflowCase(msgspec.Struct, frozen=True):
         """Whether the input was edited after goldframe cached the output."""
         stamp = self.last_output.get("inputHash")
         return stamp is not None and stamp != identity.input_hash(self.input)
+
+    @property
+    def is_output_redacted(self) -> bool:
+        """Whether secrets were taken out of the cached output. ``verbatim`` says that the mark is the target's own."""
+        return self.last_output.get("verbatim") is not True and is_redacted(self.last_output.get("output"))
+
+    def as_case(self) -> Case:
+        """The case as the tables hold it and as evaluators see it."""
+        record = self.record
+        truth, metadata = record.get("ground_truth"), record.get("metadata")
+        if truth and truth.keys() == {ANSWER} and not isinstance(truth[ANSWER], dict):
+            truth = truth[ANSWER]
+        return Case(
+            case_id=self.name,
+            name=self.name,
+            text=text_of(self.input),
+            input=self.input,
+            ground_truth=truth,
+            metadata=metadata if isinstance(metadata, dict) else None,
+            tags=as_tags(record.get("tags")),
+            extra={key: value for key, value in record.items() if key not in _MAPPED} or None,
+        )
 
 
 class CaseFile(msgspec.Struct, frozen=True):
@@ -159,10 +186,11 @@ def date_of(epoch_ms: float | None) -> str:
     return date_text(datetime.now(UTC))
 
 
-def cached_output(input: Any, output: Any, latency_ms: float | None, date: str) -> Record:
-    """A ``last_output``. Output ignores ``inputHash``, and drops it when it caches an output itself."""
+def cached_output(input: Any, output: Any, latency_ms: float | None, date: str, *, is_whole: bool) -> Record:
+    """A ``last_output``. Output ignores ``inputHash`` and ``verbatim``, and drops them when it caches an output."""
     time = {} if latency_ms is None else {"executionTimeMs": round(latency_ms)}
-    return {"output": output, **time, "date": date, "inputHash": identity.input_hash(input)}
+    verbatim = {"verbatim": True} if is_whole and is_redacted(output) else {}
+    return {"output": output, **time, "date": date, "inputHash": identity.input_hash(input), **verbatim}
 
 
 def as_input(value: Any) -> Record:

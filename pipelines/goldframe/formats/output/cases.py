@@ -11,10 +11,9 @@ from goldframe.formats.evaly.kinds import CONTAINERS
 from goldframe.formats.output import case_file, writer
 from goldframe.formats.output.case_file import FIELDS, WorkflowCase
 from goldframe.formats.rows import JSON_NULL, Rows
-from goldframe.formats.values import as_name, as_score, as_tags, shown
+from goldframe.formats.values import as_name, as_score, shown
 
 _IN_A_WORKFLOW = re.compile(r"(^|/)workflows/.+/tests/datasets/[^/]+$")
-_MAPPED = {*FIELDS, "metadata", "tags", "expected_scores"}
 _UNQUOTED_DATE = re.compile(r"date: +\d{4}-")
 
 
@@ -51,16 +50,15 @@ def _read(document: Document, rows: Rows) -> None:
 
 
 def _add_case(case: WorkflowCase, rows: Rows) -> int:
-    record = case.record
-    metadata = record.get("metadata")
+    own = case.as_case()
     return rows.case(
-        name=case.name,
-        input=case.input,
-        ground_truth=writer.unwrapped(record.get("ground_truth")),
-        metadata=metadata if isinstance(metadata, dict) else None,
-        tags=as_tags(record.get("tags")),
-        extra={key: value for key, value in record.items() if key not in _MAPPED} or None,
-        record=record,
+        name=own.name,
+        input=own.input,
+        ground_truth=own.ground_truth,
+        metadata=own.metadata,
+        tags=own.tags,
+        extra=own.extra,
+        record=case.record,
     )
 
 

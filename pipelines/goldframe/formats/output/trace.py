@@ -15,6 +15,8 @@ _STAMP = re.compile(r"\d{4}(?:-\d\d){5}-\d{3}Z_(?=.)")
 _WRAPPER_VERSION = "__output_workflow_wrapper_version"
 _OLD_WRAPPER_KEYS = {"output", "trace", "attributes", "aggregations"}
 _CONTINUED = ("<<continued_as_new>>", "<continued_as_new>")
+# Temporal wraps the error of a step or child workflow in one of these, which says only that it failed.
+_WRAPPING_ERRORS = ("Activity task failed", "Child Workflow execution failed")
 _YEAR_9999_MS = 253_402_300_799_000
 
 
@@ -129,6 +131,8 @@ def _unwrapped(output: Any) -> Any:
 
 def _ending(root: _Root, output: Any) -> tuple[str, str | None]:
     if (error := root.error) is not None:
+        while isinstance(error, dict) and error.get("message") in _WRAPPING_ERRORS and error.get("cause"):
+            error = error["cause"]
         cause = error.get("message") or error.get("name") or error if isinstance(error, dict) else error
         return "failed", f"the run failed: {cause if isinstance(cause, str) else jsontext.text(cause)}"
     if root.ended_at is None or (type(output) is str and output.startswith("<<Workflow did not finish yet")):

@@ -7,12 +7,11 @@ import polars as pl
 from msgspec import UNSET
 
 from goldframe.formats.base import Target, Writer
-from goldframe.formats.output.case_file import FIELDS, SUFFIXES, Record, as_input, document_of
+from goldframe.formats.output.case_file import ANSWER, FIELDS, SUFFIXES, Record, as_input, document_of
 from goldframe.formats.syntax import decoded, dump
 from goldframe.model.case import Case
 
-# Output wants a mapping as ground truth, and a date for each cached output.
-_ANSWER = "reference_answer"
+# Output wants a date for each cached output.
 _UNKNOWN_DATE = "1970-01-01T00:00:00.000Z"
 
 
@@ -23,11 +22,6 @@ def put_back(_header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
     return dump({name: document_of(name, record, "keyed")[name] for name, record in named}, target)
 
 
-def unwrapped(ground_truth: Record | None) -> Any:
-    is_wrapped = ground_truth and ground_truth.keys() == {_ANSWER} and not isinstance(ground_truth[_ANSWER], dict)
-    return ground_truth[_ANSWER] if ground_truth and is_wrapped else ground_truth
-
-
 def _write(cases: Sequence[Case], target: Target) -> bytes:
     return dump({case.case_id: _record(case, target) for case in cases}, target)
 
@@ -36,7 +30,7 @@ def _record(case: Case, target: Target) -> Record:
     truth = case.ground_truth
     fields = {
         "input": {target.text_key: case.input} if isinstance(case.input, str) else as_input(case.input),
-        "ground_truth": truth if isinstance(truth, dict | None) else {_ANSWER: truth},
+        "ground_truth": truth if isinstance(truth, dict | None) else {ANSWER: truth},
         "last_output": None if case.output is UNSET else {"output": case.output, "date": _UNKNOWN_DATE},
         "expected_scores": case.expected,
         "tags": case.tags,

@@ -209,16 +209,6 @@ def load_evaluators(given: Sequence[StrPath | Callable[..., Any] | Evaluator], c
     return list(map(_versioned, found.values()))
 
 
-def run_facts(evaluators: Sequence[Evaluator]) -> dict[str, Any]:
-    """What a report records of its evaluators, so that a later run can be compared with it like with like."""
-    facts = {
-        "evaluators": {each.name: each.version for each in evaluators if each.version},
-        "lower_is_better": [each.name for each in evaluators if each.lower_is_better],
-        "informational": [each.name for each in evaluators if each.informational],
-    }
-    return {key: value for key, value in facts.items() if value}
-
-
 def _evaluators_of(source: StrPath | Callable[..., Any] | Evaluator, code: ProjectCode) -> Sequence[Evaluator]:
     if isinstance(source, SqlEvaluator | PythonEvaluator):
         return [source]

@@ -36,12 +36,13 @@ def judge_in_sql(
         for each in evaluators:
             values = table.values(each.sql, [ground_truth_for(case, each.name) for case in cases], each.name)
             reason = f"{'True' if each.lower_is_better else 'Not true'}: {each.sql.strip()}"
-            yield [
-                each.unusable(_NULL)
-                if value is None
-                else each.judge(value, reason if value is each.lower_is_better else None)
-                for value in values
-            ]
+            yield [each.unusable(_NULL) if value is None else _judged(each, value, reason) for value in values]
+
+
+def _judged(evaluator: SqlEvaluator, value: Any, reason: str) -> Judgement:
+    judgement = evaluator.judge(value, reason if value is evaluator.lower_is_better else None)
+    judgement.implied_confidence = 1.0
+    return judgement
 
 
 def without_layout(expression: str) -> list[str]:

@@ -1,6 +1,7 @@
 """A client of the Output framework's HTTP API."""
 
 import email.utils
+import logging
 import random
 import time
 from collections.abc import Mapping
@@ -14,7 +15,8 @@ import msgspec
 from goldframe.errors import SourceError, TargetError, UsageError
 from goldframe.io import dependencies, jsontext
 from goldframe.io.text import shortened
-from goldframe.operations.running.settings import environment
+
+log = logging.getLogger(__name__)
 
 MAX_REPLY_BYTES = 256 << 20
 MAX_REQUEST_BYTES = 2_000_000
@@ -25,19 +27,28 @@ BACKOFF = (0.3, 0.6, 1.2)
 MAX_RETRY_AFTER = 60.0
 
 _TRANSIENT = frozenset({408, 429, 502, 503, 504})
+_REFERENCE = "credential:"
+_UNRESOLVED = "is a `credential:` reference, which goldframe does not resolve"
 _ADVICE = {
     401: "Set OUTPUT_API_AUTH_TOKEN to the server's token.",
     408: "The run may still be going; a longer --timeout waits for it.",
+    409: "The server answers so when its worker is down. Check that the worker is running.",
     503: "Check that the worker is running.",
 }
 
 
 class ApiError(TargetError):
-    """A request failed. ``status`` is the HTTP status, or None where no whole reply came."""
+    """A request failed.
 
-    def __init__(self, message: str, status: int | None = None, *, transient: bool = False, wait: float = 0) -> None:
+    ``status`` is the HTTP status, or None where no whole reply came. ``kind`` is the server's name for the error.
+    """
+
+    def __init__(
+        self, message: str, status: int | None = None, *, kind: str = "", transient: bool = False, wait: float = 0
+    ) -> None:
         super().__init__(message)
         self.status = status
+        self.kind = kind
         self.transient = transient
         self.wait = wait
 
@@ -85,6 +96,16 @@ class CatalogEntry(msgspec.Struct, rename="camel", frozen=True):
     input_schema: dict[str, Any] | None = None
     aliases: list[str] = []
 
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *self.aliases]
+
+
+class _Refusal(msgspec.Struct, rename="camel"):
+    error: Any = ""
+    message: Any = None
+    workflow_id: Any = None
+
 
 class _Runs(msgspec.Struct):
     runs: list[ListedRun]
@@ -103,6 +124,11 @@ class OutputApi:
         self.address = str(base.copy_with(userinfo=b"", query=None)).rstrip("/")
         self.catalog_id = catalog
         self._token = (token or "").strip()
+        self._advice = _ADVICE
+        if self._token.startswith(_REFERENCE):
+            advice = f"OUTPUT_API_AUTH_TOKEN {_UNRESOLVED}, so no token is sent. Set it to the token itself."
+            log.warning("%s", advice)
+            self._token, self._advice = "", _ADVICE | {401: advice}
         if not (self._token.isascii() and self._token.isprintable()):
             raise UsageError("OUTPUT_API_AUTH_TOKEN holds a line break or a character outside ASCII. Copy it again.")
         is_secure = base.scheme == "https"
@@ -119,7 +145,16 @@ class OutputApi:
 
     @classmethod
     def from_environment(cls, catalog: str | None = None) -> Self:
-        settings = environment()
+        from goldframe.operations.running.settings import environment
+
+        return cls.from_settings(environment(), catalog)
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, str], catalog: str | None = None) -> Self:
+        """The server that the variables ``OUTPUT_API_URL``, ``OUTPUT_API_AUTH_TOKEN`` and their like describe."""
+        for name in ("OUTPUT_API_URL", "OUTPUT_API_HOST_PORT", *(() if catalog else ("OUTPUT_CATALOG_ID",))):
+            if settings.get(name, "").startswith(_REFERENCE):
+                raise UsageError(f"{name} {_UNRESOLVED}. Set it to the value itself.")
         url = settings.get("OUTPUT_API_URL") or f"http://localhost:{settings.get('OUTPUT_API_HOST_PORT') or 3001}"
         return cls(url, settings.get("OUTPUT_API_AUTH_TOKEN"), catalog or settings.get("OUTPUT_CATALOG_ID") or None)
 
@@ -211,19 +246,23 @@ class OutputApi:
         try:
             return jsontext.decode(content, "its body", shape)
         except SourceError as error:
-            problem = f"{place}: this is not a reply of the Output API: {error} Check OUTPUT_API_URL."
+            problem = f"{place}: this is not a reply of the Output API: {error.message} Check OUTPUT_API_URL."
             raise ApiError(self._masked(problem), reply.status_code) from None
 
     def _refusal(self, place: str, reply: httpx.Response, content: memoryview) -> ApiError:
         status = reply.status_code
-        said = str(content[:10_000], errors="replace")
+        refusal = _Refusal()
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            said = str(msgspec.json.decode(content, type=dict).get("message", said))
+            refusal = msgspec.json.decode(content, type=_Refusal)
+        said = str(refusal.message or str(content[:10_000], errors="replace"))
         said = shortened(" ".join(self._masked(said).split()), 300).rstrip(".") or reply.reason_phrase
-        advice = "Set OUTPUT_API_URL to the final address." if reply.is_redirect else _ADVICE.get(status, "")
+        if status == 408 and refusal.workflow_id:
+            said += f" (workflow id {shortened(str(refusal.workflow_id))})"
+        advice = "Set OUTPUT_API_URL to the final address." if reply.is_redirect else self._advice.get(status, "")
         return ApiError(
             self._masked(f"{place} answered {status}: {said}. {advice}").rstrip(),
             status,
+            kind=str(refusal.error),
             transient=status in _TRANSIENT,
             wait=_seconds_to_wait(reply.headers.get("Retry-After", "")),
         )

@@ -33,8 +33,9 @@ class ProjectCode:
     environment variables are as they were. Installed libraries stay loaded, as do modules that the caller imported.
     """
 
-    def __init__(self, root: StrPath = ".") -> None:
+    def __init__(self, root: StrPath = ".", *more_folders: Path) -> None:
         self.root = Path(root)
+        self._more_folders = more_folders
         self._folders: list[str] = []
         self._entry_files: dict[str, ModuleType] = {}
         self._offered: set[str] = set()
@@ -85,7 +86,7 @@ class ProjectCode:
         if not self._folders:
             self._begin()
         importlib.invalidate_caches()
-        for folder in map(os.path.realpath, (self.root, *folders)):
+        for folder in map(os.path.realpath, (self.root, *self._more_folders, *folders)):
             if folder not in self._folders:
                 self._add(folder)
         try:

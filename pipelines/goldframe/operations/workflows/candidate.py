@@ -1,6 +1,5 @@
 """A run or an input on its way to becoming a case."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,7 +10,12 @@ from goldframe.formats.values import shown
 
 @dataclass(frozen=True)
 class Candidate:
-    """``failure`` says why the run has no output to cache. ``former_name`` is another that its case may have."""
+    """An input, and the result of running it, that may become a case.
+
+    ``failure`` says why the run has no output to cache. ``redacted`` holds the paths, such as ``input.key``, at which
+    secrets were taken out. ``former_name`` is another name that its case may have. ``is_whole`` says that the output
+    is known to be as the target gave it.
+    """
 
     name: str
     input: Any
@@ -21,8 +25,14 @@ class Candidate:
     failure: str | None = None
     redacted: tuple[str, ...] = ()
     former_name: str | None = None
+    is_whole: bool = False
+
+    @property
+    def redacted_in_input(self) -> list[str]:
+        return [path for path in self.redacted if path.startswith("input")]
 
     def objection(self, include_failed: bool) -> str | None:
+        """Why this cannot become a case, if it cannot."""
         if self.failure and not include_failed:
             return f"{self.failure.rstrip('.')}. --include-failed keeps its input."
         if not isinstance(self.input, dict):
@@ -32,13 +42,9 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Entry:
-    """What became of one. ``skipped`` ones were never cases; ``failed`` ones should have been saved."""
+    """What became of a candidate. ``skipped`` ones were never cases; ``failed`` ones should have been saved."""
 
     name: str
     status: Literal["created", "updated", "unchanged", "skipped", "failed"]
     path: str | None = None
     reason: str | None = None
-
-
-def in_input(paths: Iterable[str]) -> tuple[str, ...]:
-    return tuple(path for path in paths if path.startswith("input"))

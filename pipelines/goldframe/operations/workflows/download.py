@@ -1,12 +1,15 @@
 """Cases from a workflow's recent runs, fetched through the Output API."""
 
+import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from goldframe.errors import SourceError
 from goldframe.formats.output import trace as traces
@@ -15,20 +18,24 @@ from goldframe.formats.output.trace import Trace
 from goldframe.io import files, progress, redaction
 from goldframe.model.options import Reading
 from goldframe.operations.running.calls import concurrently
-from goldframe.operations.running.output_api import ApiError, ListedRun, OutputApi
-from goldframe.operations.running.settings import environment
-from goldframe.operations.workflows.candidate import Candidate, Entry, in_input
+from goldframe.operations.running.output_api import MAX_RUNS, ApiError, ListedRun, OutputApi
+from goldframe.operations.workflows.candidate import Candidate, Entry
 from goldframe.operations.workflows.project import Workflow
 
 _NO_TRACE_TO_BE_HAD = (404, 413)
+_CONTINUED = ("continued_as_new", "continued")
 
 
 def from_api(
-    workflow: Workflow, limit: int, catalog: str | None, concurrency: int, include_failed: bool, reading: Reading
+    workflow: Workflow, limit: int, concurrency: int, include_failed: bool, reading: Reading
 ) -> list[Candidate | Entry]:
     """One item for each listed run, newest first."""
-    redactor = redaction.redactor(reading)
-    logs = Path(os.path.realpath(environment().get("OUTPUT_TRACE_HOST_PATH") or workflow.project / "logs"))
+    project = workflow.project
+    named = project.settings.get("OUTPUT_TRACE_HOST_PATH")
+    logs = Path(os.path.realpath(project.home / named if named else project.base / "logs"))
+
+    def read(run: ListedRun) -> Trace:
+        return _from_trace(api, run, logs) or _from_result(api, run)
 
     def fetch(run: ListedRun) -> Trace | Entry:
         if run.status == "running":
@@ -36,20 +43,47 @@ def from_api(
         if _failure(run) and not include_failed:
             return _trace_of(run, None, UNSET, None)
         try:
-            return _from_trace(api, run, logs) or _from_result(api, run)
+            first = _first_of_chain(run, history.get(run.workflow_id, []))
+            return read(run) if first == run else _joined(read(first), read(run))
         except ApiError as error:
-            return Entry(str(run.workflow_id), "failed", reason=str(error))
+            return Entry(str(run.workflow_id), "failed", reason=error.message)
 
-    with OutputApi.from_environment(catalog) as api:
-        runs = _one_per_workflow_id(api.runs(workflow.name, limit))
+    with project.api() as api:
+        names = workflow.server_names(ask_api=True)
+        recent = _recent(api, names, limit)
+        runs = _one_per_workflow_id(recent[:limit])
+        history: dict[str | None, list[ListedRun]] = {}
+        # A run does not say that it continues another, and the start of its chain may lie beyond the limit.
+        for run in _recent(api, names, MAX_RUNS) if MAX_RUNS > limit <= len(recent) else recent:
+            history.setdefault(run.workflow_id, []).append(run)
         fetched = {}
         with progress.track("Downloading runs", len(runs)) as advance:
             for run, item in concurrently(fetch, runs, concurrency):
                 fetched[run] = item
                 advance(1)
+    redactor = redaction.redactor(reading).knowing(project.settings.get("OUTPUT_API_AUTH_TOKEN", ""))
     count = sum(item.redact(redactor) for item in fetched.values() if isinstance(item, Trace))
     redaction.announce("the downloaded runs", count)
     return [item if isinstance(item := fetched[run], Entry) else _candidate(run, item) for run in runs]
+
+
+def _recent(api: OutputApi, names: Sequence[str], limit: int) -> list[ListedRun]:
+    """Newest first. The server lists a run under the name or alias by which it was started."""
+    runs = list(dict.fromkeys(run for name in names for run in api.runs(name, limit)))
+    return sorted(runs, key=lambda run: run.started_at or "", reverse=True) if names[1:] else runs
+
+
+def _first_of_chain(run: ListedRun, same_id: Sequence[ListedRun]) -> ListedRun:
+    """The run that got the workflow's input, where that continued as new ones up to this."""
+    older = dropwhile(lambda each: each.run_id != run.run_id, same_id)
+    return [run, *takewhile(lambda each: each.status in _CONTINUED, islice(older, 1, None))][-1]
+
+
+def _joined(first: Trace, last: Trace) -> Trace:
+    """A chain of runs as one: the first one's input and the last one's result."""
+    before = last.started_ms - first.started_ms if first.started_ms and last.started_ms else 0
+    latency = None if last.latency_ms is None else before + last.latency_ms
+    return replace(last, input=first.input, started_ms=last.started_ms and last.started_ms - before, latency_ms=latency)
 
 
 def _failure(run: ListedRun) -> str | None:
@@ -60,12 +94,11 @@ def _candidate(run: ListedRun, trace: Trace) -> Candidate:
     failure = trace.error or _failure(run)
     date = date_of(trace.started_ms and trace.started_ms + (trace.latency_ms or 0))
     output = UNSET if failure else trace.output
-    return Candidate(
-        str(run.workflow_id), trace.input, output, trace.latency_ms, date, failure, in_input(trace.redacted)
-    )
+    candidate = Candidate(str(run.workflow_id), trace.input, output, trace.latency_ms, date, failure, trace.redacted)
+    return dataclasses.replace(candidate, is_whole=not trace.redacted)
 
 
-def _one_per_workflow_id(runs: Iterable[ListedRun]) -> list[ListedRun]:
+def _one_per_workflow_id(runs: Sequence[ListedRun]) -> list[ListedRun]:
     """The newest that completed, else the newest."""
     chosen: dict[str, ListedRun] = {}
     for run in runs:
@@ -80,14 +113,12 @@ def _from_trace(api: OutputApi, run: ListedRun, logs: Path) -> Trace | None:
     try:
         log = api.trace(name, run.run_id)
     except ApiError as error:
-        if error.status in _NO_TRACE_TO_BE_HAD:
+        if error.status in _NO_TRACE_TO_BE_HAD or error.kind == "TraceFileDownloadError":
             return None
         raise
     with suppress(SourceError):
-        if not log.local_path:
-            return traces.parse(memoryview(log.data), name)
-        trace = traces.parse(_local(log.local_path, logs), name)
-        # A local file is also written while a run goes on, and may have stayed so, or be another run's.
+        trace = traces.parse(_local(log.local_path, logs) if log.local_path else memoryview(log.data), name)
+        # A file is also written while a run goes on, and may have stayed so. A child workflow gets its parent's.
         if trace.ending != "unfinished" and trace.run_id in (run.run_id, name):
             return trace
     return None

@@ -1,33 +1,31 @@
-"""``workflow test``: evaluates a workflow's cases, on their cached outputs or on fresh ones."""
+"""Evaluates a workflow's cases, on their cached outputs or on fresh ones."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from msgspec import UNSET
 
-from goldframe.errors import SourceError, UsageError, suggest
-from goldframe.formats.output.case_file import FIELDS, WorkflowCase, cached_output
-from goldframe.formats.values import as_name, as_score, as_tags, text_of
-from goldframe.io import dependencies, files, jsontext, redaction
+from goldframe.errors import UsageError, suggest
+from goldframe.formats.output.case_file import WorkflowCase, cached_output
+from goldframe.formats.values import as_name, as_score
+from goldframe.io import files, jsontext, redaction
 from goldframe.io.paths import StrPath
-from goldframe.model.case import Case
 from goldframe.model.options import Destination
 from goldframe.operations.running import calls, evaluators
-from goldframe.operations.running.judgement import Scale
-from goldframe.operations.running.report import build_report, check_name, common_scale
-from goldframe.operations.running.runner import Trial, judge_trials, run_trials
-from goldframe.operations.running.targets import Run, open_target, timestamp
+from goldframe.operations.running.report import check_name
+from goldframe.operations.running.runner import NOT_WHOLE, Trial, run_trials
+from goldframe.operations.running.targets import TargetResult, target_name, timestamp
 from goldframe.operations.workflows import store
-from goldframe.operations.workflows.evaluate_outcome import Evaluation, case_result
-from goldframe.operations.workflows.project import Workflow, find_workflow
+from goldframe.operations.workflows.eval_workflow import ServerVerdict
+from goldframe.operations.workflows.evaluate_outcome import Evaluation, case_result, for_output
+from goldframe.operations.workflows.judging import open_judges
+from goldframe.operations.workflows.project import Project, Workflow, find_workflow
+from goldframe.operations.workflows.target import TargetOptions, code_of, open_workflow_target
 from goldframe.reports.write import check_destinations, write_reports
 
 log = logging.getLogger(__name__)
-
-_KNOWN_FIELDS = frozenset((*FIELDS, "metadata", "tags"))
-_EVAL_WORKFLOWS = ("workflow.ts", "workflow.js")
 
 
 def evaluate_workflow(
@@ -37,7 +35,7 @@ def evaluate_workflow(
     save: bool = False,
     dataset: str | Sequence[str] | None = None,
     project: StrPath | None = None,
-    target: str | None = None,
+    target: str | Callable[..., Any] | None = None,
     command: str | None = None,
     catalog: str | None = None,
     concurrency: int = calls.CONCURRENCY,
@@ -52,49 +50,70 @@ def evaluate_workflow(
 ) -> Evaluation:
     """Runs a workflow's cases, or takes their cached outputs, and applies the evaluators in its ``tests/evals``.
 
-    ``dataset`` names the cases to take, as a list or with commas. ``save`` caches the outputs and the verdicts.
+    Args:
+        workflow: The workflow's name, an alias or its folder's name.
+        cached: Evaluates the cached outputs, and runs nothing.
+        save: Caches the new outputs and verdicts in the case files.
+        dataset: The names of the cases to take, as a list or with commas. By default, all.
+        project: The folder that holds ``src/workflows`` and ``.env``. By default, the working directory.
+        target: A Python function, or its name as ``module:function``, to run in place of the Output API.
+        command: A shell command to run instead, with JSON on stdin and stdout.
+        catalog: The Output catalog.
+        concurrency: How many calls run at once.
+        timeout: How many seconds one call may take.
+        output: Where to write a report that ``check`` and ``query`` read.
+        force: Replaces an output that goldframe did not write, or that was edited.
+        junit: Where to write the verdicts as JUnit XML.
+        markdown: Where to write them as Markdown.
+        html: Where to write them as a web page.
+        redact: Regular expressions for more secrets.
+        no_redact: Keeps the secrets in what is saved and printed.
+
+    Returns:
+        The verdict on each of the ``cases``, a ``summary``, and the outputs and scores as ``tables``.
+
+    Raises:
+        SourceError: The workflow, its cases or its evaluators cannot be found or read.
+        TargetError: The target or an evaluator cannot be loaded, or the server cannot be reached.
+        OutputError: A report or a case file cannot be written.
     """
     calls.check_limits(concurrency, timeout)
-    if cached and (save or target is not None or command is not None):
+    options = TargetOptions(target, command, timeout)
+    if cached and (save or not options.uses_api):
         raise UsageError("--cached runs nothing, so it excludes --save, --target and --command. Leave one out.")
-    uses_api = not cached and target is None and command is None
-    found = find_workflow(workflow, project=project, ask_api=uses_api, catalog=catalog)
+    found = find_workflow(workflow, Project.at(project, catalog), ask_api=options.uses_api and not cached)
     cases = _chosen(found, dataset)
     if not cases:
         log.warning("%s holds no case. Make one with `goldframe workflow dataset generate`.", found.datasets)
     secrets = redaction.Secrets({"redact": redact, "no_redact": no_redact})
-    trials = [Trial(_as_case(case), workflow, run=_cached_run(case) if cached else _refusal(case)) for case in cases]
+    secrets.know(found.project.settings.get("OUTPUT_API_AUTH_TOKEN"))
+    trials = [_cached(case, workflow, secrets) if cached else _fresh(case, workflow) for case in cases]
     inputs = [*dict.fromkeys(case.file for case in cases), *map(str, evaluators.files_in(found.evals))]
-    check_destinations(inputs, output=output, junit=junit, markdown=markdown, html=html)
+    check_destinations(inputs, output=output, junit=junit, markdown=markdown, html=html, force=force)
     with ExitStack() as stack:
         if output is not None:
             check_name(output)
             stack.enter_context(files.locked(output))
             files.check_output(output, None, force=force)
-        judge, scales = _judging(found, trials, secrets, concurrency, timeout, catalog, stack)
+        code = stack.enter_context(code_of(found))
+        runner = None if cached else stack.enter_context(open_workflow_target(found, options, code, secrets.redact))
+        judges = stack.enter_context(open_judges(found, trials, code, timeout, is_run_elsewhere=not options.uses_api))
+        verdicts: Mapping[str, ServerVerdict] | None = None
         try:
-            if not cached:
-                running = open_target(
-                    target=target,
-                    command=command,
-                    redact=secrets.redact,
-                    timeout=timeout,
-                    workflow=workflow,
-                    catalog=catalog,
-                    root=str(project or "."),
-                )
-                run_trials(trials, stack.enter_context(running), concurrency)
-            judge()
+            if runner:
+                run_trials(trials, runner, concurrency)
+            verdicts = judges.judge(cases, trials, secrets, concurrency)
         finally:
             # The outputs that were paid for are saved even if the run was cut short.
-            saved = _save(cases, trials) if save else 0
+            saved = _save(cases, trials, verdicts) if save else 0
+        results = [case_result(trial, verdicts.get(trial.case.case_id)) for trial in trials]
+        ran_by = command if target is None else target_name(target)
+        evaluation = Evaluation(workflow, results, saved, trials, judges.local, ran_by and secrets.redact(ran_by))
         if output is not None:
-            report = build_report(trials, name=workflow, type="workflow", scale=common_scale(trials, scales, None))
-            document = jsontext.pretty({"content_hash": files.SEAL, **report})
+            document = jsontext.pretty({"content_hash": files.SEAL, **evaluation.document()})
             files.write_output(output, files.sealed(document), force=force)
     secrets.announce()
-    evaluation = Evaluation(workflow, list(map(case_result, trials)), saved, trials)
-    write_reports(evaluation.as_report, inputs, junit=junit, markdown=markdown, html=html)
+    write_reports(evaluation.as_report, inputs, junit=junit, markdown=markdown, html=html, force=force)
     return evaluation
 
 
@@ -114,77 +133,43 @@ def _chosen(workflow: Workflow, names: str | Sequence[str] | None) -> Sequence[W
     return [case for case in folder.cases if case.name in wanted]
 
 
-def _as_case(case: WorkflowCase) -> Case:
-    record = case.record
-    metadata = record["metadata"] if isinstance(record.get("metadata"), dict) else None
-    tags = as_tags(record["tags"]) if "tags" in record else None
-    extra = {key: value for key, value in record.items() if key not in _KNOWN_FIELDS}
-    truth = record.get("ground_truth")
-    return Case(case.name, case.name, text_of(case.input), case.input, truth, metadata, tags, extra)
-
-
-def _cached_run(case: WorkflowCase) -> Run:
+def _cached(case: WorkflowCase, workflow: str, secrets: redaction.Secrets) -> Trial:
+    """The trial of a case's cached output. Another tool may have cached it with its secrets."""
     if not case.has_output:
-        return Run(None, "It has no cached output. Run it with `workflow test --save`.")
+        return _refused(case, workflow, "It has no cached output. Run it with `workflow test --save`.")
     if case.is_output_stale:
-        return Run(None, "Its input changed after the output was cached. Run it with `workflow test --save`.")
+        why = "Its input changed after the output was cached. Run it with `workflow test --save`."
+        return _refused(case, workflow, why)
+    if case.is_output_redacted:
+        return _refused(case, workflow, NOT_WHOLE)
     last = case.last_output
-    return Run(last["output"], None, as_name(last.get("date")), as_score(last.get("executionTimeMs")))
+    latency_ms = as_score(last.get("executionTimeMs"))
+    run = TargetResult(secrets.redact(last["output"]), None, as_name(last.get("date")), latency_ms)
+    return Trial(case.as_case(), workflow, run=run, raw_output=last["output"])
 
 
-def _refusal(case: WorkflowCase) -> Run | None:
+def _fresh(case: WorkflowCase, workflow: str) -> Trial:
     if case.record.get("redacted") and (paths := redaction.unfilled(case.input)):
-        return Run(None, f"It was not run, because its input was redacted. Fill in {', '.join(paths)} in {case.file}.")
-    return None
+        why = f"It was not run, because its input was redacted. Fill in {', '.join(paths)} in {case.file}."
+        return _refused(case, workflow, why)
+    return Trial(case.as_case(), workflow)
 
 
-def _judging(
-    workflow: Workflow,
-    trials: Sequence[Trial],
-    secrets: redaction.Secrets,
-    concurrency: int,
-    timeout: float,
-    catalog: str | None,
-    stack: ExitStack,
-) -> tuple[Callable[[], None], dict[str, Scale | None]]:
-    """Readies the evaluators, so that a fault in them shows before any case runs."""
-    dependencies.depends_on(workflow.evals)
-    if not trials:
-        return lambda: None, {}
-    if paths := evaluators.files_in(workflow.evals):
-        loaded = evaluators.load_evaluators(paths, str(workflow.project))
-        _report_unmatched(trials, [each.name for each in loaded])
-        scales = {each.name: each.scale for each in loaded}
-        return lambda: judge_trials(trials, loaded, secrets, concurrency, timeout), scales
-    if not any((workflow.evals / name).is_file() for name in _EVAL_WORKFLOWS):
-        raise SourceError(
-            f"{workflow.name} has no evaluators. Write evaluators.py or evaluators.yml in {workflow.evals}."
-        )
-    from goldframe.operations.workflows.evaluate_remote import eval_workflow
-
-    remote = stack.enter_context(eval_workflow(workflow.name, catalog, timeout))
-
-    def judge() -> None:
-        remote.judge(trials, secrets)
-        if names := {name for trial in trials for name, each in trial.judgements.items() if not each.raised}:
-            _report_unmatched(trials, sorted(names))
-
-    return judge, {}
+def _refused(case: WorkflowCase, workflow: str, why: str) -> Trial:
+    return Trial(case.as_case(), workflow, run=TargetResult(None, why))
 
 
-def _report_unmatched(trials: Sequence[Trial], names: Sequence[str]) -> None:
-    for remark in evaluators.unmatched_ground_truth((trial.case for trial in trials), names):
-        log.warning("%s", remark)
-
-
-def _save(cases: Sequence[WorkflowCase], trials: Sequence[Trial]) -> int:
-    """A case whose run failed keeps its last good output, and the verdict on that output."""
+def _save(cases: Sequence[WorkflowCase], trials: Sequence[Trial], verdicts: Mapping[str, ServerVerdict] | None) -> int:
+    """Caches the outputs, and the verdicts if judging ended. A case whose run failed keeps what it had."""
     date = timestamp()
     changes: list[tuple[WorkflowCase, dict[str, Any]]] = []
     for case, trial in zip(cases, trials, strict=True):
         if trial.run and trial.error is None:
-            verdict = {"output": case_result(trial), "date": date} if trial.is_judged else UNSET
-            last_output = cached_output(case.input, trial.output, trial.run.latency_ms, date)
-            changes.append((case, {"last_output": last_output, "last_eval": verdict}))
+            is_whole = trial.output == trial.whole_output
+            last_output = cached_output(case.input, trial.output, trial.run.latency_ms, date, is_whole=is_whole)
+            last_eval: Any = UNSET
+            if verdicts is not None:
+                last_eval = {"output": for_output(case_result(trial, verdicts.get(case.name))), "date": date}
+            changes.append((case, {"last_output": last_output, "last_eval": last_eval}))
     store.save(changes)
     return len(changes)

@@ -1,7 +1,7 @@
-"""``workflow dataset generate``."""
+"""Makes workflow cases of scenarios, inputs, trace files and recent runs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -15,7 +15,8 @@ from goldframe.operations.running.calls import TIMEOUT, check_limits
 from goldframe.operations.workflows import scenarios, store
 from goldframe.operations.workflows.candidate import Candidate, Entry
 from goldframe.operations.workflows.placing import Placer
-from goldframe.operations.workflows.project import Workflow, find_workflow, known_workflows, project_folder
+from goldframe.operations.workflows.project import Project, Workflow, find_workflow
+from goldframe.operations.workflows.target import TargetOptions
 
 _DOWNLOADS = 5
 _SERVER_DEFAULT = 100
@@ -68,7 +69,7 @@ def generate_cases(
     project: StrPath | None = None,
     input: str | None = None,
     name: str | None = None,
-    target: str | None = None,
+    target: str | Callable[..., Any] | None = None,
     command: str | None = None,
     no_run: bool = False,
     trace: Sources | None = None,
@@ -84,7 +85,40 @@ def generate_cases(
     timeout: float = TIMEOUT,
     **reading: Unpack[Reading],
 ) -> Generation:
-    """Makes cases of a scenario or an input, of trace files, or of a workflow's recent runs."""
+    """Makes cases of a scenario or an input, of trace files, or of a workflow's recent runs.
+
+    Give one of ``scenario``, ``input``, ``trace`` and ``download``.
+
+    Args:
+        workflow: The workflow's name, an alias or its folder's name.
+        scenario: The name of a JSON file in the workflow's ``scenarios`` folder.
+        project: The folder that holds ``src/workflows`` and ``.env``. By default, the working directory.
+        input: An input as JSON text, or the path of a JSON file.
+        name: The case's name, where one case is made.
+        target: A Python function, or its name as ``module:function``, to run in place of the Output API.
+        command: A shell command to run it through instead.
+        no_run: Saves the input without running it.
+        trace: Trace files, folders or globs, or tables that hold traces.
+        where: A SQL condition that chooses among the traces.
+        order_by: The SQL order in which traces are taken.
+        download: Fetches recent runs from the Output API.
+        limit: How many traces or runs to take. By default, every trace or five runs.
+        catalog: The Output catalog.
+        include_failed: Keeps the input of a run that gave no result.
+        shape: The shape of new files. By default, the one that most of the folder has.
+        force: Replaces a case's other input, and takes a trace file of another workflow.
+        concurrency: How many runs are fetched at once.
+        timeout: How many seconds a run may take.
+        **reading: How files are read and which secrets are redacted, as for ``load``.
+
+    Returns:
+        What became of each of the ``cases``. It has not ``passed`` if none was saved, or one failed.
+
+    Raises:
+        UsageError: The arguments do not go together.
+        SourceError: The workflow, a scenario or a trace cannot be found or read.
+        TargetError: The target cannot be loaded or reached.
+    """
     origins = {"a scenario": scenario, "--input": input, "--trace": trace or None, "--download": download or None}
     options = {"--name": name, "--target": target, "--command": command, "--no-run": no_run or None}
     _check_usage(origins, options | {"--where": where, "--order-by": order_by, "--limit": limit})
@@ -92,16 +126,17 @@ def generate_cases(
     if not (trace or no_run):
         dependencies.unrepeatable()
     uses_api = not (trace or no_run or target or command)
+    home = Project.at(project, catalog)
     # The API and Output's traces both refuse a mistyped name, so no folder is made for one.
-    may_create = uses_api or bool(trace) or not known_workflows(project_folder(project))
-    place = find_workflow(workflow, project=project, ask_api=uses_api, catalog=catalog, create=may_create)
+    may_create = uses_api or bool(trace) or not home.folders
+    place = find_workflow(workflow, home, ask_api=uses_api, create=may_create)
 
     items: Sequence[Candidate | Entry]
     if download:
         from goldframe.operations.workflows.download import from_api
 
         count = _DOWNLOADS if limit is None else limit or _SERVER_DEFAULT
-        items = from_api(place, count, catalog, concurrency, include_failed, reading)
+        items = from_api(place, count, concurrency, include_failed, reading)
     elif trace:
         from goldframe.operations.workflows.recorded import from_traces, is_one_file
 
@@ -112,8 +147,7 @@ def generate_cases(
         candidate = _written(place, scenario, input, name, reading.get("encoding"))
         # A run may cost money, so what would stop its saving is looked for first.
         if not (no_run or Placer(place, shape, force).obstacle(candidate)):
-            how = {"target": target, "command": command, "workflow": workflow, "catalog": catalog}
-            candidate = scenarios.run(candidate, reading, timeout=timeout, root=str(project or "."), **how)
+            candidate = scenarios.run(candidate, place, TargetOptions(target, command, timeout), reading)
         items = [candidate]
     why_none = f"the server lists no runs of {workflow}" if download else "no trace meets the condition"
     return Generation(workflow, _saved(items, place, shape, force, include_failed), why_none)
@@ -146,14 +180,15 @@ def _written(
 
 
 def _of_workflow(
-    traced: Iterable[tuple[Candidate, str | None]], place: Workflow, force: bool
+    traced: Iterable[tuple[Candidate | Entry, str | None]], place: Workflow, force: bool
 ) -> Iterator[Candidate | Entry]:
-    is_sure = place.folder.is_dir() or not known_workflows(place.project)
+    is_sure = place.folder.is_dir() or not place.project.folders
+    names = {place.name, place.folder.name, *place.server_names(ask_api=False)}
     for candidate, origin in traced:
-        if origin in (place.name, place.folder.name) or (is_sure and (origin is None or force)):
+        if origin in names or (is_sure and (origin is None or force)):
             yield candidate
         elif origin is None or force:
-            find_workflow(place.name, project=place.project)  # Raises, with the near names.
+            find_workflow(place.name, place.project)  # Raises, with the near names.
         else:
             reason = f"it is a run of {origin}, not of {place.name}. To take it, name its file with --force."
             yield Entry(candidate.name, "skipped", reason=reason)

@@ -10,15 +10,19 @@ from goldframe.errors import SourceError, suggest
 from goldframe.io import dependencies, files, jsontext
 from goldframe.io.paths import StrPath
 from goldframe.io.text import shortened
-from goldframe.model.findings import Finding
+from goldframe.model.findings import Finding, Severity
 from goldframe.model.tables import Tables
+from goldframe.operations.workflows.project import Project
 
-Check = Callable[[Any], Iterator[str]]
+Check = Callable[[Any], Iterator[tuple[Severity, str]]]
 
 
 def findings(tables: Tables, input_schema: StrPath | None = None, catalog: str | bool | None = None) -> list[Finding]:
-    """The schema is ``input_schema``; else the API's, from the catalog of that name or with True the default one;
-    else ``input.schema.json`` beside a folder of workflow cases. Only the first applies to other formats."""
+    """Checks each case's input against a JSON Schema.
+
+    The schema is ``input_schema``; else the API's, from the catalog of that name or with True the default one; else
+    ``input.schema.json`` beside a folder of workflow cases. Only the first applies to other formats.
+    """
     headers = {header.source: header for header in tables.headers if input_schema or header.format == "output"}
     if not headers:
         return []
@@ -39,7 +43,7 @@ def findings(tables: Tables, input_schema: StrPath | None = None, catalog: str |
         if source in headers and (check := check_for(source, (file or source).rpartition("/")[0])):
             location = f"{file}, case {name}" if file else f"{source}, item {position}"
             faults = check(jsontext.decode(input or "null", location))
-            found += [Finding("error", "input-schema", location, fault) for fault in faults]
+            found += [Finding(severity, "input-schema", location, fault) for severity, fault in faults]
     return found
 
 
@@ -48,20 +52,38 @@ def _from_file(path: str) -> Check:
 
 
 def _from_catalog(datasets: Path, catalog: str | None) -> Check | None:
-    from goldframe.operations.running.output_api import OutputApi
-
     dependencies.unrepeatable()
-    with OutputApi.from_environment(catalog) as api:
-        entries = api.catalog()
+    home = next((folder for folder in datasets.parents if (folder / "src" / "workflows").is_dir()), None)
+    entries = Project.at(home if home and (home / ".env").is_file() else None, catalog).catalog_entries
     *_, group, name = "", "", *datasets.parts[:-2]
     homes = {tuple(Path(entry.path or "").parent.parts[-2:]): entry for entry in entries}
-    named = {known: entry for entry in entries for known in (entry.name, *entry.aliases)}
+    named = {known: entry for entry in entries for known in entry.names}
     if (entry := homes.get((group, name)) or named.get(name) or named.get(f"{group}_{name}")) is None:
         raise SourceError(f"The catalog has no workflow '{name}', whose cases {datasets} holds. {suggest(name, named)}")
-    return _checker(entry.input_schema, f"The catalog's schema of {entry.name}") if entry.input_schema else None
+    if not entry.input_schema:
+        return None
+    # Zod drops a key that it does not know, and its schema says of that and of refusing it the same.
+    name = f"The catalog's schema of {entry.name}"
+    return _checker(_with_defaults_optional(entry.input_schema), name, only_warns=("additionalProperties",))
 
 
-def _checker(schema: Any, name: str) -> Check:
+def _with_defaults_optional(schema: Any) -> Any:
+    """The catalog describes an input after Zod has filled in its defaults, and so lists those fields as required."""
+    if isinstance(schema, list):
+        return list(map(_with_defaults_optional, schema))
+    if not isinstance(schema, dict):
+        return schema
+    fields, required = schema.get("properties"), schema.get("required")
+    schema = {
+        key: value if key in ("const", "enum") else _with_defaults_optional(value) for key, value in schema.items()
+    }
+    if isinstance(fields, dict) and isinstance(required, list):
+        optional = [name for name, field in fields.items() if isinstance(field, dict) and "default" in field]
+        schema["required"] = [name for name in required if name not in optional]
+    return schema
+
+
+def _checker(schema: Any, name: str, only_warns: tuple[str, ...] = ()) -> Check:
     import jsonschema
     import referencing.exceptions
 
@@ -75,10 +97,11 @@ def _checker(schema: Any, name: str) -> Check:
     # Given no registry, jsonschema would fetch whatever address a $ref names.
     validator = dialect(schema, registry=referencing.Registry())
 
-    def check(input: Any) -> Iterator[str]:
+    def check(input: Any) -> Iterator[tuple[Severity, str]]:
         try:
             for fault in validator.iter_errors(input):
-                yield f"input{fault.json_path[1:]}: {shortened(fault.message, 300)}."
+                severity: Severity = "warning" if fault.validator in only_warns else "error"
+                yield severity, f"input{fault.json_path[1:]}: {shortened(fault.message, 300)}."
         except referencing.exceptions.Unresolvable as error:
             raise SourceError(f"{name}: the $ref '{error.ref}' is not in this schema. Copy it into $defs.") from None
         except re.error as error:

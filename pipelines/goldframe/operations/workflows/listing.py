@@ -1,4 +1,4 @@
-"""``workflow dataset list``."""
+"""Lists a workflow's cases, with the dates of their cached outputs and verdicts."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from goldframe.io.text import counted
 from goldframe.model.findings import Finding
 from goldframe.model.outcome import Block, Grid, Line, Outcome
 from goldframe.operations.workflows import store
-from goldframe.operations.workflows.project import find_workflow
+from goldframe.operations.workflows.project import Project, find_workflow
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +54,20 @@ class CaseList(Outcome):
 def list_cases(
     workflow: str, *, project: StrPath | None = None, format: Literal["table", "text"] = "table"
 ) -> CaseList:
-    """Lists a workflow's cases. A broken file fails the outcome, and hides no other."""
-    summaries = store.read_each(find_workflow(workflow, project=project), _summary, preload=__name__)
+    """Lists a workflow's cases. A broken file fails the outcome, and hides no other.
+
+    Args:
+        workflow: The workflow's name, an alias or its folder's name.
+        project: The folder that holds ``src/workflows``. By default, the working directory.
+        format: Whether the outcome prints as a table or as lines of text.
+
+    Returns:
+        The ``cases``, and the ``problems`` of files that could not be read.
+
+    Raises:
+        SourceError: There is no such workflow.
+    """
+    summaries = store.read_each(find_workflow(workflow, Project.at(project)), _summary, preload=__name__)
     cases = [case for own, _ in summaries for case in own]
     problems = [problem for _, own in summaries for problem in own]
     problems += store.repeats((case.name, case.file) for case in cases)

@@ -1,4 +1,4 @@
-"""``workflow dataset migrate``."""
+"""Converts a workflow's case files between the single and the keyed shape."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from goldframe.io.paths import StrPath
 from goldframe.io.text import counted
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.operations.workflows import store
-from goldframe.operations.workflows.project import find_workflow
+from goldframe.operations.workflows.project import Project, find_workflow
 from goldframe.operations.workflows.reshape import reshaped
 
 
@@ -38,8 +38,20 @@ class _Draft(NamedTuple):
 
 
 def migrate_cases(workflow: str, *, shape: Shape, project: StrPath | None = None) -> Migration:
-    """Converts a workflow's case files. A keyed file of several cases becomes a file for each."""
-    place = find_workflow(workflow, project=project)
+    """Converts a workflow's case files. A keyed file of several cases becomes a file for each.
+
+    Args:
+        workflow: The workflow's name, an alias or its folder's name.
+        shape: "single" for one case in each file, or "keyed" for cases by name, as Output reads them.
+        project: The folder that holds ``src/workflows``. By default, the working directory.
+
+    Returns:
+        The files that were ``written``, and the number that were ``unchanged``.
+
+    Raises:
+        SourceError: There is no such workflow, or a file cannot be read. Nothing is changed then.
+    """
+    place = find_workflow(workflow, Project.at(project))
     if not place.datasets.is_dir():
         return Migration(workflow, shape, [], 0)
     with store.locked(place):

@@ -87,10 +87,12 @@ class Placer:
 def _fields(candidate: Candidate) -> Record:
     cached: Any = UNSET
     if candidate.output is not UNSET:
-        cached = case_file.cached_output(candidate.input, candidate.output, candidate.latency_ms, candidate.date)
-        if candidate.redacted:
+        cached = case_file.cached_output(
+            candidate.input, candidate.output, candidate.latency_ms, candidate.date, is_whole=candidate.is_whole
+        )
+        if candidate.redacted_in_input:
             del cached["inputHash"]  # Filling the secrets back in does not make the output stale.
-    return {"input": candidate.input, "redacted": list(candidate.redacted) or UNSET, "last_output": cached}
+    return {"input": candidate.input, "redacted": candidate.redacted_in_input or UNSET, "last_output": cached}
 
 
 def _changed_fields(case: WorkflowCase, candidate: Candidate) -> Record:
@@ -113,7 +115,7 @@ def _is_same_input(kept: Any, candidate: Candidate) -> bool:
             return kept.keys() == new.keys() and all(fits(kept[key], new[key]) for key in kept)
         if isinstance(kept, list) and isinstance(new, list):
             return len(kept) == len(new) and all(map(fits, kept, new))
-        is_filled_in = bool(candidate.redacted) and isinstance(new, str) and MARK in new
+        is_filled_in = bool(candidate.redacted_in_input) and isinstance(new, str) and MARK in new
         return is_filled_in or (kept == new and isinstance(kept, bool) == isinstance(new, bool))
 
     return fits(kept, candidate.input)

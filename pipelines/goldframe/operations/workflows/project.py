@@ -1,24 +1,108 @@
-"""Where a project keeps its workflows, and each workflow its scenarios, cases and evaluators."""
+"""Finds a project's workflows, and each workflow's scenarios, cases and evaluators."""
 
+import io
+import logging
 import os
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Self
 
-from goldframe.errors import SourceError, UsageError, suggest
+from goldframe.errors import SourceError, TargetError, UsageError, suggest
 from goldframe.formats.output.case_file import Shape
 from goldframe.io import dependencies, files, jsontext
 from goldframe.io.paths import StrPath
-from goldframe.operations.running.settings import environment
+
+if TYPE_CHECKING:
+    from goldframe.operations.running.output_api import CatalogEntry, OutputApi
+
+log = logging.getLogger(__name__)
 
 _ROOTS = ("src/workflows", "workflows")
-_INSIDE_A_WORKFLOW = {"tests", "scenarios", "prompts", "workflow.ts", "workflow.js"}
+_DEFINITIONS = ("workflow.ts", "workflow.js")
+_INSIDE_A_WORKFLOW = {"tests", "scenarios", "prompts", *_DEFINITIONS}
+
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|`(?:[^`\\]|\\.)*`"""
+_TOKEN = re.compile(rf"//[^\n]*|/\*.*?\*/|({_QUOTED}|[\w$]+|\S)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A project's folder, which holds its ``.env`` and in which targets run, and the catalog that its server uses."""
+
+    home: Path
+    catalog: str | None = None
+
+    @classmethod
+    def at(cls, folder: StrPath | None, catalog: str | None = None) -> Self:
+        if folder and not os.path.isdir(folder):  # noqa: PTH112
+            raise SourceError(f"There is no folder {folder}. Check --project.")
+        return cls(Path(folder or "."), catalog)
+
+    @cached_property
+    def settings(self) -> Mapping[str, str]:
+        """The process's variables, over those of ``.env`` or of the file that OUTPUT_CLI_ENV names."""
+        named = os.environ.get("OUTPUT_CLI_ENV")
+        dependencies.depends_on(path := self.home / (named or ".env"))
+        # Were a named file passed over, requests meant for its server would go to the default one.
+        if not (named or path.is_file()):
+            return dict(os.environ)
+        import dotenv
+
+        text = files.as_text(files.read_bytes(path), str(path))
+        stored = dotenv.dotenv_values(stream=io.StringIO(text), interpolate=False)
+        return {name: value for name, value in stored.items() if value is not None} | dict(os.environ)
+
+    @cached_property
+    def base(self) -> Path:
+        """The folder that holds ``src/workflows``."""
+        is_named = self.home != Path() and any((self.home / root).is_dir() for root in _ROOTS)
+        base = self.home if is_named else self.home / self.settings.get("OUTPUT_WORKFLOWS_DIR", "")
+        if not os.path.isdir(base):  # noqa: PTH112
+            raise SourceError(f"There is no folder {base}. Check OUTPUT_WORKFLOWS_DIR.")
+        return base
+
+    @cached_property
+    def folders(self) -> dict[str, Path]:
+        """Each workflow's folder, by its path under the root. Workflows may be grouped in folders."""
+        found: dict[str, Path] = {}
+        for root in (self.base / root for root in _ROOTS):
+            for folder, subfolders, names in os.walk(root):
+                subfolders[:] = sorted(name for name in subfolders if name[0] not in "._" and name != "node_modules")
+                if Path(folder) != root and (not subfolders or _INSIDE_A_WORKFLOW & {*subfolders, *names}):
+                    found.setdefault(Path(folder).relative_to(root).as_posix(), Path(folder))
+                    subfolders[:] = [name for name in subfolders if name not in _INSIDE_A_WORKFLOW]
+        return found
+
+    @cached_property
+    def catalog_entries(self) -> "Sequence[CatalogEntry]":
+        with self.api() as api:
+            return api.catalog()
+
+    def api(self) -> "OutputApi":
+        from goldframe.operations.running.output_api import OutputApi
+
+        return OutputApi.from_settings(self.settings, self.catalog)
+
+    def folder_of(self, entry: "CatalogEntry") -> Path | None:
+        """The folder here of a workflow on the server: the longest end of its path that exists."""
+        parts = PurePosixPath((entry.path or "").replace("\\", "/").lstrip("/")).parent.parts
+        return self.first_folder(["/".join(parts[start:]) for start in range(len(parts)) if ".." not in parts[start:]])
+
+    def first_folder(self, paths: Sequence[str]) -> Path | None:
+        return next(filter(os.path.isdir, (self.base / root / path for path in paths for root in _ROOTS)), None)
 
 
 @dataclass(frozen=True)
 class Workflow:
+    """``name`` is the one that the user gave, which may be the folder's."""
+
     name: str
     folder: Path
-    project: Path
+    project: Project = field(repr=False)
 
     @property
     def datasets(self) -> Path:
@@ -32,52 +116,87 @@ class Workflow:
     def scenarios(self) -> Path:
         return self.folder / "scenarios"
 
+    def server_names(self, *, ask_api: bool) -> list[str]:
+        """The name under which the server runs it, and then its aliases."""
+        with suppress(TargetError):  # Whatever is asked of the server next reports its fault.
+            entries = self.project.catalog_entries if ask_api else ()
+            named = [entry for entry in entries if self.name in entry.names]
+            for entry in named or [entry for entry in entries if self.project.folder_of(entry) == self.folder]:
+                return entry.names
+        return declared_names(self.folder) or [self.name]
 
-def find_workflow(
-    name: str,
-    *,
-    project: StrPath | None = None,
-    ask_api: bool = False,
-    catalog: str | None = None,
-    create: bool = False,
-) -> Workflow:
-    """``ask_api`` lets the catalog say where a workflow lives. With ``create`` its folder need not exist yet."""
+
+def find_workflow(name: str, project: Project, *, ask_api: bool = False, create: bool = False) -> Workflow:
+    """Finds a workflow by its own name, an alias or its folder's name.
+
+    ``ask_api`` lets the catalog say where it lives. With ``create`` its folder need not exist yet.
+    """
     if not name.strip() or Path(name).is_absolute() or {".", ".."} & set(name.replace("\\", "/").split("/")):
         raise UsageError(f"'{name}' is no workflow's name. Give the name of a folder in src/workflows.")
-    base = project_folder(project)
-    roots = [base / root for root in _ROOTS]
-    if folder := _first_folder(roots, [name]):
-        return Workflow(name, folder, base)
-    known = known_workflows(base)
-    nested = [folder for path, folder in known.items() if name in (path.replace("/", "_"), folder.name)]
-    if len(nested) == 1:
-        return Workflow(name, nested[0], base)
-    if ask_api and (folder := _first_folder(roots, _catalog_paths(name, catalog))):
-        return Workflow(name, folder, base)
-    if create and not nested:
-        return Workflow(name, next(filter(os.path.isdir, roots), roots[0]) / name, base)
+    exact = project.first_folder([name])
+    if exact and definition_in(exact):
+        return Workflow(name, exact, project)
+    declared = {folder: declared_names(folder) for folder in project.folders.values() if definition_in(folder)}
+    matches = [folder for folder, names in declared.items() if name in names]
+    if exact and matches:
+        log.warning("'%s' is defined in %s, so the cases in %s are not used. Move them there.", name, matches[0], exact)
+    by_path = [folder for path, folder in project.folders.items() if name in (path.replace("/", "_"), folder.name)]
+    matches = matches or ([exact] if exact else by_path)
+    if len(matches) == 1:
+        return Workflow(name, matches[0], project)
+    may_be_hidden = any(map(is_name_hidden, declared)) and "OUTPUT_API_URL" in project.settings
+    if (ask_api or may_be_hidden) and (folder := _in_catalog(name, project, is_needed=ask_api)):
+        return Workflow(name, folder, project)
+    roots = [project.base / root for root in _ROOTS]
+    if create and not matches:
+        return Workflow(name, next(filter(os.path.isdir, roots), roots[0]) / name, project)
+    known = dict.fromkeys([*project.folders, *(each for names in declared.values() for each in names)])
     advice = suggest(name, known) if known else "Run this in the project's folder, or name it with --project."
-    found = f"{len(nested)} workflows are" if nested else "No workflow is"
+    found = f"{len(matches)} workflows are" if matches else "No workflow is"
     raise SourceError(f"{found} named '{name}' in {roots[0]} or {roots[1]}. {advice}")
 
 
-def project_folder(project: StrPath | None) -> Path:
-    folder = Path(project or environment().get("OUTPUT_WORKFLOWS_DIR") or ".")
-    if not os.path.isdir(folder):  # noqa: PTH112
-        raise SourceError(f"There is no folder {folder}. Check {'--project' if project else 'OUTPUT_WORKFLOWS_DIR'}.")
-    return folder
+def _in_catalog(name: str, project: Project, *, is_needed: bool) -> Path | None:
+    with suppress(*(() if is_needed else (TargetError,))):
+        return next((project.folder_of(entry) for entry in project.catalog_entries if name in entry.names), None)
+    return None
 
 
-def known_workflows(base: Path) -> dict[str, Path]:
-    """Each workflow's folder, by its path under the root. Workflows may be grouped in folders."""
-    found: dict[str, Path] = {}
-    for root in (base / root for root in _ROOTS):
-        for folder, subfolders, names in os.walk(root):
-            subfolders[:] = sorted(name for name in subfolders if name[0] not in "._" and name != "node_modules")
-            if Path(folder) != root and (not subfolders or _INSIDE_A_WORKFLOW & {*subfolders, *names}):
-                found.setdefault(Path(folder).relative_to(root).as_posix(), Path(folder))
-                subfolders[:] = [name for name in subfolders if name not in _INSIDE_A_WORKFLOW]
-    return found
+def definition_in(folder: Path) -> Path | None:
+    """The TypeScript or JavaScript file that defines a folder's workflow."""
+    return next((folder / name for name in _DEFINITIONS if (folder / name).is_file()), None)
+
+
+def declared_names(folder: Path) -> list[str]:
+    """The name and aliases that stand as plain text in a folder's ``workflow({name: ..., aliases: [...]})``."""
+    if not (path := definition_in(folder)):
+        return []
+    tokens = list(filter(None, _TOKEN.findall(str(files.read_bytes(path), "utf-8", "replace"))))
+    openings = (["workflow", "(", "{"], ["evalWorkflow", "(", "{"])
+    start = next((at + 3 for at in range(len(tokens)) if tokens[at : at + 3] in openings), len(tokens))
+    members: list[list[str]] = [[]]
+    depth = 0
+    for token in tokens[start:]:
+        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if depth < 0:
+            break
+        if token == "," and not depth:
+            members.append([])
+        else:
+            members[-1].append(token)
+    values = {member[0].strip("'\""): member[2:] for member in members if member}
+    name = values.get("name", [])
+    texts = [token[1:-1] for token in (*name, *values.get("aliases", ())) if _is_plain_text(token)]
+    return texts if len(name) == 1 and _is_plain_text(name[0]) else []
+
+
+def is_name_hidden(folder: Path) -> bool:
+    """Whether a folder defines a workflow whose name is computed in code, so that only its server knows it."""
+    return definition_in(folder) is not None and not declared_names(folder)
+
+
+def _is_plain_text(token: str) -> bool:
+    return len(token) > 2 and token[0] in "'\"`" and "${" not in token
 
 
 def default_shape(workflow: Workflow) -> Shape:
@@ -90,17 +209,3 @@ def default_shape(workflow: Workflow) -> Shape:
             if any(name.startswith("@outputai/") for group in groups if isinstance(group, dict) for name in group):
                 return "keyed"
     return "single"
-
-
-def _first_folder(roots: list[Path], paths: list[str]) -> Path | None:
-    return next((root / path for path in paths for root in roots if os.path.isdir(root / path)), None)  # noqa: PTH112
-
-
-def _catalog_paths(name: str, catalog: str | None) -> list[str]:
-    """The ends of the folder's path on the server, longest first."""
-    from goldframe.operations.running.output_api import OutputApi
-
-    with OutputApi.from_environment(catalog) as api:
-        path = next((entry.path for entry in api.catalog() if name in (entry.name, *entry.aliases)), None)
-    parts = PurePosixPath((path or "").replace("\\", "/").lstrip("/")).parent.parts
-    return ["/".join(parts[start:]) for start in range(len(parts)) if ".." not in parts[start:]]

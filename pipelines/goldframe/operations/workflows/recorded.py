@@ -1,8 +1,10 @@
 """Cases from trace files."""
 
+import glob
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET
@@ -14,7 +16,7 @@ from goldframe.io import jsontext
 from goldframe.loading.sources import read
 from goldframe.model.options import Reading, Sources, listed
 from goldframe.model.projection import EVERYTHING
-from goldframe.operations.workflows.candidate import Candidate, in_input
+from goldframe.operations.workflows.candidate import Candidate, Entry
 from goldframe.sql.database import Database
 from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import select_cases
@@ -29,13 +31,14 @@ def is_one_file(sources: Sources) -> bool:
 
 def from_traces(
     sources: Sources, where: str | None, order_by: str | None, reading: Reading
-) -> Iterator[tuple[Candidate, str | None]]:
+) -> Iterator[tuple[Candidate | Entry, str | None]]:
     """The traces that meet the condition, in order, each with its workflow where it names one."""
-    tables = read(sources, EVERYTHING, reading)
+    is_alone = is_one_file(sources)
+    earlier = _earlier_runs(listed(sources)[0]) if is_alone else []
+    tables = read([*listed(sources), *earlier] if earlier else sources, EVERYTHING, reading)
     for header in tables.headers:
         if header.holds != "traces":
             raise SourceError(f"{header.source} holds {header.holds} ({header.format}), and --trace takes traces.")
-    is_alone = is_one_file(sources)
     with Database(tables.parts) as database:
         select_cases(database, where, order_by=order_by)
         cursor = database.run(_sql("trace_cases"))
@@ -43,6 +46,11 @@ def from_traces(
         for values in iter(cursor.fetchone, None):
             row = dict(zip(columns, values, strict=True))
             candidate = _candidate(row)
+            if row["file"] in earlier:
+                continue
+            if row["has_successor"]:
+                yield Entry(candidate.name, "skipped", reason="the run continued as a new one."), row["model"]
+                continue
             if row["format"] != traces.FORMAT.name:
                 yield replace(candidate, input=None if candidate.input is None else as_input(candidate.input)), None
                 continue
@@ -50,6 +58,13 @@ def from_traces(
             name, other = candidate.name, trace.file_stem(row["file"])
             name, other = (other, name) if is_alone else (name, other)
             yield replace(candidate, name=name, former_name=other), row["model"]
+
+
+def _earlier_runs(path: str) -> list[str]:
+    """The traces beside this one of the same workflow id that started before it, which it may continue."""
+    file, own = Path(path), trace.workflow_id(path)
+    siblings = file.parent.glob(f"*Z_{glob.escape(own)}.json") if own != trace.file_stem(path) else ()
+    return sorted(str(each) for each in siblings if each.name < file.name and trace.workflow_id(each.name) == own)
 
 
 def _candidate(row: dict[str, Any]) -> Candidate:
@@ -61,5 +76,5 @@ def _candidate(row: dict[str, Any]) -> Candidate:
         row["latency_ms"],
         date_of(row["ended_ms"]),
         row["failure"],
-        in_input(row["redacted"]),
+        tuple(row["redacted"]),
     )

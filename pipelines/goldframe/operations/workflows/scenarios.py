@@ -10,9 +10,10 @@ from goldframe.formats.values import shown
 from goldframe.io import files, jsontext, redaction
 from goldframe.model import identity
 from goldframe.model.options import Reading
-from goldframe.operations.running.targets import open_target, timestamp
+from goldframe.operations.running.targets import timestamp
 from goldframe.operations.workflows.candidate import Candidate
 from goldframe.operations.workflows.project import Workflow
+from goldframe.operations.workflows.target import TargetOptions, code_of, open_workflow_target
 
 
 def from_scenario(workflow: Workflow, scenario: str, encoding: str | None) -> Candidate:
@@ -37,15 +38,17 @@ def from_input(given: str, encoding: str | None) -> Candidate:
     return Candidate(Path(given).stem, _read(given, encoding))
 
 
-def run(candidate: Candidate, reading: Reading, **target: Any) -> Candidate:
-    """``target`` holds the arguments of ``open_target``."""
+def run(candidate: Candidate, workflow: Workflow, options: TargetOptions, reading: Reading) -> Candidate:
+    """Runs the candidate's input through the target, and gives the candidate with its output or its failure."""
     secrets = redaction.Secrets(reading)
-    with open_target(redact=secrets.redact, **target) as opened:
-        ran = opened.run(candidate.input)
+    with code_of(workflow) as code, open_workflow_target(workflow, options, code, secrets.redact) as opened:
+        ran, raw = opened.call(candidate.input)
     secrets.announce("the output")
     if ran.error is not None:
         return replace(candidate, failure=ran.error)
-    return replace(candidate, output=ran.output, latency_ms=ran.latency_ms, date=timestamp())
+    return replace(
+        candidate, output=ran.output, latency_ms=ran.latency_ms, date=timestamp(), is_whole=raw == ran.output
+    )
 
 
 def _read(path: str, encoding: str | None) -> dict[str, Any]:

@@ -6,10 +6,28 @@ with runs as (
     qualify row_number() over (partition by c.source, c.case_id order by r.attempt, r.model) = 1
 ),
 
+-- A run that continued as new hands over to the next run of its workflow id. Together they are one chain.
+chained as (
+    select
+        *,
+        coalesce((extra ->> 'ending') = 'continued_as_new', false) as continues,
+        count(*) filter (not continues) over (
+            partition by id order by started_at, source, position rows between unbounded preceding and 1 preceding
+        ) as chain
+    from runs
+),
+
 -- Several runs can have one workflow id. The first that gave a result takes it, whichever are selected.
 numbered as (
-    select *, row_number() over (partition by id order by status = 'failed', source, position) as number
-    from runs
+    select
+        *,
+        row_number() over (partition by id order by status = 'failed', source, position) as number,
+        first_value(input) over links as first_input,
+        first_value(extra) over links as first_extra,
+        first_value(started_at) over links as first_started_at,
+        lead(true, 1, false) over links as has_successor
+    from chained
+    window links as (partition by id, chain order by started_at, source, position)
 )
 
 select
@@ -17,12 +35,13 @@ select
     coalesce(n.file, n.source) as file,
     s.format,
     n.model,
-    n.input,
+    n.first_input as input,
     n.output,
-    n.latency_ms,
+    n.latency_ms + coalesce(epoch_ms(n.started_at) - epoch_ms(n.first_started_at), 0) as latency_ms,
     epoch_ms(n.started_at) + coalesce(n.latency_ms, 0) as ended_ms,
     case when n.status = 'failed' then coalesce(n.error, 'the run failed') end as failure,
-    coalesce((n.extra -> 'redacted')::varchar[], []) as redacted
+    coalesce((n.first_extra -> 'redacted')::varchar[], []) as redacted,
+    n.has_successor
 from selected
 join numbered as n using (source, case_id)
 join sources as s using (source)
