@@ -1,4 +1,8 @@
-"""A stand-in for the Output API on a loopback port. With ../shared present, all traffic must fit its OpenAPI file."""
+"""A stand-in for the Output API on a loopback port.
+
+With ../shared present, all traffic must fit Output's OpenAPI file, and tests/operations/workflows/test_recordings.py
+holds the replies to those of a real server.
+"""
 
 import functools
 import json
@@ -17,6 +21,7 @@ import pytest
 
 from support import SHARED
 
+RECORDINGS = SHARED / "samples/output/server"
 ROUTES = {
     "/workflow/run": "run",
     "/workflow/runs": "runs",
@@ -41,9 +46,12 @@ class Reply:
     drip: float = 0
 
 
-def error(status, message="Something went wrong", **headers):
+def error(status, message="Something went wrong", kind="ServerError", about=None, **headers):
     headers = {name.replace("_", "-"): str(value) for name, value in headers.items()}
-    return Reply(status, {"error": "ServerError", "message": message}, headers)
+    return Reply(status, {"error": kind, "message": message, **({"workflowId": about} if about else {})}, headers)
+
+
+_STILL_OPEN = error(424, "Workflow execution is not complete.", "WorkflowNotCompletedError")
 
 
 @dataclass
@@ -65,6 +73,7 @@ class StoredRun:
     error: str | None = None
     trace: dict | None = None
     local_path: str | None = None
+    is_uploading: bool = False
     run_id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
 
@@ -83,12 +92,25 @@ class OutputServer(ThreadingHTTPServer):
 
     def add_run(self, workflow_id, input=None, output=None, **fields):
         """Runs are listed in the order of adding, so add the newest first."""
-        self.runs.append(StoredRun(workflow_id, input, output, **fields))
-        return self.runs[-1]
+        run = StoredRun(workflow_id, input, output, **fields)
+        if run.trace and run.trace.get("id") == "run-1":
+            run.trace = {**run.trace, "id": run.run_id}
+        self.runs.append(run)
+        return run
 
     def queue(self, fragment, *replies):
         """The next requests whose path holds `fragment` get these replies, in place of the usual ones."""
         self._queued[fragment].extend(replies)
+
+    def replay(self, name, at=None):
+        """Queues the reply that a real server gave, for the recorded path or for `at`. Gives the recording."""
+        recording = json.loads((RECORDINGS / "http" / f"{name}.json").read_text(encoding="utf-8"))
+        status, headers, body = recording["response"].values()
+        body = body.encode() if isinstance(body, str) else body
+        self.queue(at or recording["request"]["path"].partition("?")[0], Reply(status, body, headers))
+        # Where a real server and the OpenAPI file differ, the server is right.
+        self.is_checked = False
+        return recording
 
     def answer(self, request):
         self.requests.append(request)
@@ -113,7 +135,7 @@ class OutputServer(ThreadingHTTPServer):
     def _run(self, request):
         name, input = request.body["workflowName"], request.body["input"]
         if name not in self.workflows:
-            return error(424, f"Workflow {name} is not in the catalog")
+            return error(424, f"Workflow {name} is not supported in the task queue main.", "UnsupportedWorkflowError")
         run = StoredRun(f"run-{len(self.requests)}", input, workflow=name)
         try:
             run.output = self.workflows[name](input)
@@ -145,17 +167,20 @@ class OutputServer(ThreadingHTTPServer):
     def _result(self, request, workflow_id, run_id=None):
         if not (run := self._find(workflow_id, run_id)):
             return error(404, "No such run")
-        return error(424, "The run is still open") if run.status == "running" else _result_of(run)
+        return _STILL_OPEN if run.status == "running" else _result_of(run)
 
     def _trace(self, request, workflow_id, run_id=None):
         run = self._find(workflow_id, run_id)
         if run and run.status == "running":
-            return error(424, "The run is still open")
+            return _STILL_OPEN
+        if run and run.is_uploading:
+            return error(500, "S3 GetObject failure", "TraceFileDownloadError")
         if run and run.trace:
             return Reply(200, {"source": "remote", "runId": run.run_id, "data": run.trace})
         if run and run.local_path:
             return Reply(200, {"source": "local", "runId": run.run_id, "localPath": str(run.local_path)})
-        return error(404, "No trace")
+        message = f'No trace available for workflow "{workflow_id}".'
+        return error(404, message, "TraceNotAvailableError", workflow_id)
 
 
 def _result_of(run):

@@ -1,7 +1,7 @@
 import pytest
 
 import goldframe
-from operations.running.project import WORKFLOW, case, entries, evaluators, own_imports, verdicts, write  # noqa: F401
+from operations.running.project import WORKFLOW, case, entries, evaluators, verdicts, write
 
 TEST = "workflow test wf --cached --json"
 NUMBER = {"type": "number", "pass": 0.8, "partial": 0.5}
@@ -195,3 +195,43 @@ def test_comparisons_of_text_as_text_are_let_through(cli, sql):
     evaluators(sql=f"e: {sql}")
     case("a", output={"zip": "08540", "day": "2026-06-09"})
     assert entries(cli(TEST))["e"]["verdict"] == "pass"
+
+
+def test_lower_is_better_turns_thresholds_and_scores_around(cli):
+    evaluators(
+        """
+        @evaluator(lower_is_better=True, interpret={"type": "number", "pass": 0.2, "partial": 0.5})
+        def invented(output): return output
+        @evaluator(lower_is_better=True)
+        def graded(output): return "pass" if output < 0.5 else "fail"
+        """,
+        "toxic: {sql: output::double > 0.5, lower_is_better: true}",
+    )
+    for name, output in {"a": 0.2, "b": 0.4, "c": 0.9}.items():
+        case(name, output=output)
+    assert verdicts(cli(TEST, "-o", "r.json")) == {"a": "pass", "b": "partial", "c": "fail"}
+    tables = goldframe.load("r.json")
+    assert tables.header.extra["lower_is_better"] == ["invented", "graded", "toxic"]
+    assert tables.scores.filter(case_id="c")["score"].to_list() == [0.9, 1, 1]
+    assert tables.scores.filter(case_id="a")["score"].to_list() == [0.2, 0, 0]
+
+
+def test_only_none_and_its_own_word_mean_that_an_evaluator_does_not_apply(cli):
+    evaluators(
+        """
+        @evaluator
+        def bare(): return None
+        @evaluator
+        def reasoned(): return Verdict.not_applicable("No source.")
+        @evaluator
+        def broken(): return float("nan")
+        """,
+        "worded: \"'not_applicable'\"\nmissing: (output->>'absent')::bool",
+    )
+    case("a", output={})
+    assert {name: entry["verdict"] for name, entry in entries(cli(TEST)).items()} == {
+        **dict.fromkeys(["bare", "reasoned", "worded"], "not_applicable"),
+        **dict.fromkeys(["broken", "missing"], "fail"),
+    }
+    with pytest.raises(ValueError, match="not_applicable"):
+        goldframe.Verdict.score(None)

@@ -10,6 +10,7 @@ from goldframe import SourceError, UsageError
 from goldframe.operations.running import output_api
 from goldframe.operations.running.calls import concurrently
 from goldframe.operations.running.output_api import ApiError, OutputApi, UnreachableError
+from goldframe.operations.workflows.project import Project
 from operations.running.output_server import Reply, error, server_fixture, serving  # noqa: F401
 
 TOKEN = "s3cret-t0ken"
@@ -50,7 +51,7 @@ def test_settings_come_from_dot_env_and_the_process_wins(server, monkeypatch):
     monkeypatch.setenv("OUTPUT_CATALOG_ID", "from-process")
     lines = [f"OUTPUT_API_URL={server.url}/", "export OUTPUT_API_AUTH_TOKEN='a$b#c'", "OUTPUT_CATALOG_ID=from-file"]
     Path(".env").write_bytes(("\ufeff" + "\r\n".join(lines)).encode())
-    with OutputApi.from_environment() as api:
+    with Project.at(None).api() as api:
         assert api.address == server.url
         api.runs("blog", 5)
     assert server.requests[0].query == {"workflowType": "blog", "limit": "5", "catalog": "from-process"}
@@ -60,9 +61,9 @@ def test_a_named_env_file_is_used_and_must_exist(server, monkeypatch):
     monkeypatch.delenv("OUTPUT_API_URL")
     monkeypatch.setenv("OUTPUT_CLI_ENV", "staging.env")
     with pytest.raises(SourceError, match=r"staging\.env"):
-        OutputApi.from_environment()
+        Project.at(None).api()
     Path("staging.env").write_text(f"OUTPUT_API_HOST_PORT={server.server_port}")
-    with OutputApi.from_environment() as api:
+    with Project.at(None).api() as api:
         assert api.address == f"http://localhost:{server.server_port}"
 
 

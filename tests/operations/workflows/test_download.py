@@ -41,7 +41,7 @@ def test_five_runs_are_asked_for_unless_a_limit_is_given(download, server):
     assert (ran.code, ran.out) == (1, "Nothing was saved: the server lists no runs of blog.\n")
     download("-l 7")
     download("-l 0")
-    assert [request.query["limit"] for request in server.requests] == ["5", "7", "100"]
+    assert [request.query["limit"] for request in server.requests if request.query] == ["5", "7", "100"]
 
 
 def test_the_listed_run_is_fetched_not_the_latest(download, server):
@@ -82,12 +82,12 @@ def test_a_local_file_that_is_not_the_finished_run_is_passed_over(download, serv
 def test_a_run_that_cannot_be_fetched_is_listed_and_the_rest_saved(download, server):
     for name in ("broken", "busy", "huge"):
         server.add_run(name, {}, name)
-    server.queue("/broken/", error(500, "S3 is down"))
+    server.queue("/broken/", error(500, "Temporal is down"))
     server.queue("/busy/", error(503, Retry_After=0))
     server.queue("/huge/", error(413))
     ran = download("--json")
     assert (ran.code, statuses(ran)) == (1, {"broken": "failed", "busy": "created", "huge": "created"})
-    assert "S3 is down" in ran.out
+    assert "Temporal is down" in ran.out
 
 
 def test_the_token_comes_from_dotenv_and_is_never_printed(download, server):

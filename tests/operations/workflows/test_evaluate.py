@@ -1,4 +1,5 @@
 import shutil
+import traceback
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,7 +8,7 @@ import pytest
 import goldframe
 from goldframe.io import yamltext
 from operations.running.output_server import server_fixture  # noqa: F401
-from operations.running.project import WORKFLOW, case, entries, evaluators, own_imports, verdicts, write  # noqa: F401
+from operations.running.project import WORKFLOW, case, entries, evaluators, verdicts, write
 from support import DATA, read_json, write_json
 
 CACHED = "workflow test wf --cached --json"
@@ -139,7 +140,7 @@ def test_outputs_are_saved_when_the_run_is_cut_short(cli):
     assert (stored(first)["last_output"]["output"], "last_eval" in stored(first)) == ({"go": 1}, False)
 
 
-def test_secrets_are_redacted_before_evaluators_files_and_reports_see_them(cli):
+def test_secrets_are_redacted_in_files_and_reports_even_where_an_evaluator_quotes_them(cli):
     write("app.py", f"def run(input): return {{'clientSecret': 'hunter2', 'note': '{KEY}' if input else 1 / 0}}")
     evaluators(f"@evaluator\ndef quote(output): return Verdict.fail(output['clientSecret'] + ' {KEY}')")
     path = case("a", {"password": "typed by a person"})
@@ -148,7 +149,7 @@ def test_secrets_are_redacted_before_evaluators_files_and_reports_see_them(cli):
         assert "[REDACTED] [REDACTED]" in text
         assert "hunter2" not in text
         assert KEY not in text
-    assert "Redacted 3 values" in ran.err
+    assert "Redacted 2 values" in ran.err
     assert stored(path)["input"] == {"password": "typed by a person"}
     assert "hunter2" in cli("workflow test wf --target app:run --no-redact").out
 
@@ -262,3 +263,108 @@ def test_the_blog_example_passes_cached_and_fresh():
     assert cached.passed
     assert len(cached.cases[0]["evaluators"]) == 5
     assert goldframe.evaluate_workflow("blog", project=project, target="blog:write").passed
+
+
+LEAKS = "@evaluator\ndef keeps_secrets(output): return 'sk-proj' not in output"
+
+
+def test_evaluators_see_the_raw_output_and_a_redacted_cache_is_no_pass(cli):
+    write("app.py", f"def run(input): return 'Use {KEY}'")
+    evaluators(LEAKS)
+    path = case("a")
+    assert entries(cli("workflow test wf --save --target app:run --json"))["keeps_secrets"]["verdict"] == "fail"
+    assert stored(path)["last_output"]["output"] == "Use [REDACTED]"
+    ran = cli(CACHED)
+    assert (ran.code, "needs a fresh run" in entries(ran)["_error"]["reasoning"]) == (1, True)
+
+
+def test_a_secret_that_another_tool_cached_is_judged_and_not_printed(cli):
+    evaluators(LEAKS)
+    case("a", output=f"Use {KEY}")
+    assert cli(CACHED, "-o", "r.json").code == 1
+    assert KEY not in Path("r.json").read_text()
+
+
+def test_a_target_that_writes_the_mark_itself_is_judged_from_the_cache(cli):
+    evaluators("@evaluator\ndef hides(output): return '[REDACTED]' in output['text']")
+    case("a", {"text": "Call [REDACTED]"})
+    assert cli("workflow test wf --save --command cat").code == cli(CACHED).code == 0
+
+
+def test_an_eval_workflow_sees_the_secrets_of_its_own_server_and_no_others(cli, server):
+    server.workflows |= {"wf": lambda input: input, "wf_eval": typescript_evaluators}
+    write(WORKFLOW / "tests/evals/workflow.ts", "")
+    case("a", {"text": KEY})
+    assert cli("workflow test wf").code == 0
+    assert server.requests[-1].body["input"]["datasets"][0]["last_output"]["output"] == {"text": KEY}
+    assert "was not sent there" in entries(cli("workflow test wf --command cat --json"))["_error"]["reasoning"]
+
+
+@pytest.mark.parametrize("file", ["app.py", WORKFLOW / "tests/evals/evaluators.py"])
+def test_an_import_error_does_not_show_a_key(cli, file):
+    write("app.py", "def run(input): ...")
+    evaluators(ECHO)
+    case("a")
+    write(file, f"raise ValueError('bad key {KEY} for acme-42')")
+    ran = cli("workflow test wf --target app:run --redact", r"acme-\d+")
+    assert (ran.code, "bad key [REDACTED] for [REDACTED]" in ran.err) == (2, True)
+    with pytest.raises(goldframe.TargetError) as raised:
+        goldframe.evaluate_workflow("wf", target="app:run")
+    assert KEY not in "".join(traceback.format_exception(raised.value))
+
+
+def test_bench_and_workflow_test_give_an_evaluator_the_same_case(cli):
+    write("qa.csv", "id,question,answer,topic\nperu,Capital of Peru?,Lima,geography\n")
+    evaluators("@evaluator\ndef told(input, context): return Verdict.fail(repr([input, context]))")
+    folder = WORKFLOW / "tests/datasets"
+    cli("convert qa.csv --to output -o", folder / "qa.yml")
+    tested = entries(cli("workflow test wf --command cat --json"))["told"]["reasoning"]
+    cli("bench --command cat -o r.json --evaluators", WORKFLOW / "tests/evals/evaluators.py", "--dataset", folder)
+    assert goldframe.load("r.json").scores["reason"].to_list() == [tested]
+    assert "ground_truth='Lima'" in tested
+
+
+def test_reports_show_feedback_and_labels_and_blame_a_required_evaluator(cli):
+    evaluators("""
+        @evaluator(criticality="informational")
+        def aside(): return Verdict.fail("Only a remark")
+        @evaluator(interpret={"type": "string", "pass": ["calm"]})
+        def tone(): return Verdict("snappy", "Too curt", feedback=[{"issue": "No greeting", "suggestion": "Say hello"}])
+    """)
+    case("a", output="What?", ground_truth={"reference_answer": "Good morning"})
+    ran = cli("workflow test wf --cached --html r.html --junit r.xml")
+    for text in (ran.out, Path("r.html").read_text()):
+        assert all(part in text for part in ("snappy", "No greeting", "Say hello"))
+    assert "Good morning" in Path("r.html").read_text()
+    headline = next(ElementTree.parse("r.xml").iter("failure")).get("message")
+    assert ("Too curt" in headline, "Only a remark" in headline) == (True, False)
+
+
+def test_an_evaluator_that_does_not_apply_decides_nothing_and_alone_is_no_pass(cli):
+    evaluators("@evaluator\ndef cited(input): return input.get('cited')")
+    path = case("a")
+    ran = cli("workflow test wf --command cat --save")
+    assert (ran.code, "no required evaluator applies" in ran.out) == (1, True)
+    assert stored(path)["last_eval"]["output"]["evaluators"] == []
+    case("b", {"cited": True}, output=1)
+    ran = cli(CACHED)
+    assert (ran.code, entries(ran)["cited"]["verdict"]) == (0, "not_applicable")
+
+
+def test_a_project_brings_its_own_settings_wherever_the_command_runs(cli, server, monkeypatch):
+    server.workflows["wf"] = lambda input: True
+    evaluators(ECHO)
+    case("a")
+    write(".env", f"OUTPUT_API_URL={server.url}\nOUTPUT_CATALOG_ID=own")
+    monkeypatch.delenv("OUTPUT_API_URL")
+    monkeypatch.setenv("OUTPUT_API_HOST_PORT", str(server.server_port))
+    monkeypatch.chdir(write("elsewhere/.env", "OUTPUT_CATALOG_ID=other").parent)
+    assert cli("workflow test wf --project ..").code == 0
+    assert server.requests[-1].body["catalog"] == "own"
+
+
+def test_the_outcome_is_a_source_and_a_function_is_a_target():
+    evaluators(ECHO)
+    case("a", {"grade": "partial"})
+    outcome = goldframe.evaluate_workflow("wf", target=lambda input: input["grade"])
+    assert goldframe.load(outcome).scores.select("case_id", "dimension", "score").rows() == [("a", "echo", 0.5)]

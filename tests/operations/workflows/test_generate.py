@@ -211,13 +211,13 @@ def test_traces_of_other_inputs_and_workflows_are_listed_and_skipped(generate):
     assert [generate(f"{force} --trace", other).code for force in ("", "--force")] == [1, 0]
 
 
-def test_the_last_run_of_a_continued_workflow_takes_its_id(generate):
+def test_a_continued_workflow_is_one_case_of_its_first_input_and_last_output(generate):
     write_trace("wf", trace({"page": 1}, output="<<continued_as_new>>"), second=20)
     write_trace("wf", trace({"page": 2}, output="done"), second=21)
     generate("--trace logs --include-failed")
     cases = [case_in(Path(name).stem) for name in folder_text()]
     found = {case["name"]: (case["input"]["page"], "last_output" in case) for case in cases}
-    assert found == {"wf": (2, True), "wf#2": (1, False)}
+    assert found == {"wf": (1, True)}
 
 
 def test_sql_picks_the_dearest_and_skipped_traces_do_not_use_up_the_limit(generate):

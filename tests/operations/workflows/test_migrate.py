@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import goldframe
-from goldframe.operations.workflows.project import find_workflow
+from goldframe.operations.workflows.project import Project, find_workflow
 from goldframe.operations.workflows.store import read_folder
 from output_project import DATASETS, folder_text, write_cases
 
@@ -12,7 +12,7 @@ KEYED = "# Why.\n'007': # the agent\n  input:\n    # The topic.\n    topic: |\n 
 
 
 def records():
-    cases = read_folder(find_workflow("blog")).cases
+    cases = read_folder(find_workflow("blog", Project.at(None))).cases
     return sorted((case.name, repr({k: v for k, v in case.record.items() if k != "name"})) for case in cases)
 
 

@@ -31,7 +31,7 @@ def _recognises(document: Document) -> bool:
 def _read(document: Document, rows: Rows) -> None:
     parsed = case_file.parse(document.value, document.name)
     if not rows.header:
-        folder = Path(document.name).absolute().parent
+        folder = Path(document.location).absolute().parent
         is_in_place = folder.parts[-2:] == ("tests", "datasets")
         rows.header = {"type": "workflow", "name": folder.parents[1].name if is_in_place else None}
     rows.findings += parsed.problems

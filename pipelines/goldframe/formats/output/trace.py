@@ -104,8 +104,11 @@ def parse(data: Buffer, name: str) -> Trace:
     ending, error = _ending(root, output)
     start = root.started_at if root.started_at and 0 < root.started_at < _YEAR_9999_MS else None
     latency = root.ended_at - start if start and root.ended_at and 0 < root.ended_at < _YEAR_9999_MS else None
+    latency = latency if latency is None or latency >= 0 else None
     trace = Trace(root.id, root.name, ending, root.input, UNSET if error else output, error, start, latency)
     _add_up(root.children or [], trace, set())
+    if trace.cost_usd is not None and not 0 <= trace.cost_usd < 1e12:
+        raise SourceError(f"{name}: the costs add up to {trace.cost_usd:g}, which no run can cost.")
     return trace
 
 

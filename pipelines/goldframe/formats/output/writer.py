@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from msgspec import UNSET
 
-from goldframe.formats.base import Target, Writer
+from goldframe.formats.base import OutputFile, Writer
 from goldframe.formats.output.case_file import ANSWER, FIELDS, SUFFIXES, Record, as_input, document_of
 from goldframe.formats.syntax import decoded, dump
 from goldframe.model.case import Case
@@ -15,18 +15,18 @@ from goldframe.model.case import Case
 _UNKNOWN_DATE = "1970-01-01T00:00:00.000Z"
 
 
-def put_back(_header: Any, cases: pl.DataFrame, target: Target) -> bytes | None:
+def put_back(_header: Any, cases: pl.DataFrame, target: OutputFile) -> bytes | None:
     if target.suffix not in SUFFIXES:
         return None
     named = zip(cases["case_id"], decoded(cases["record"]), strict=True)
     return dump({name: document_of(name, record, "keyed")[name] for name, record in named}, target)
 
 
-def _write(cases: Sequence[Case], target: Target) -> bytes:
+def _write(cases: Sequence[Case], target: OutputFile) -> bytes:
     return dump({case.case_id: _record(case, target) for case in cases}, target)
 
 
-def _record(case: Case, target: Target) -> Record:
+def _record(case: Case, target: OutputFile) -> Record:
     truth = case.ground_truth
     fields = {
         "input": {target.text_key: case.input} if isinstance(case.input, str) else as_input(case.input),

@@ -24,11 +24,18 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _IGNORED_FIELDS = {"ctx", "kind", "type_comment", "returns"}
 _MUTATORS = {"append", "add", "extend", "insert", "update", "setdefault", "pop", "popleft", "remove", "clear"}
 _MAX_DEPTH = 20
+# A comment, or else a token: quoted text, a word or a sign.
+_SQL_TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*"|\$\w*\$.*\$|\w+|\S)""", re.DOTALL)
 
 
 def digest(*parts: Any) -> str:
     """A short hash of JSON values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def tokens_of(sql: str) -> list[str]:
+    """A SQL expression without its comments and spacing."""
+    return list(filter(None, _SQL_TOKEN.findall(sql)))
 
 
 def code_of(function: Callable[..., Any]) -> Any:

@@ -97,7 +97,7 @@ def evaluator(
     lower_is_better: bool = False,
     version: str | None = None,
 ) -> Callable[[Function], Function]: ...
-def evaluator(function: Callable[..., Any] | None = None, /, **settings: Any) -> Any:
+def evaluator(function: Any = None, /, **settings: Any) -> Any:
     """Marks a function, sync or async, as an evaluator, and leaves it callable as it was.
 
     The function takes any of ``input``, ``output``, ``context`` and ``ground_truth``, by name. It returns a
@@ -225,9 +225,7 @@ def _versioned(each: Evaluator) -> Evaluator:
     if each.version is not None:
         return each
     if isinstance(each, SqlEvaluator):
-        from goldframe.operations.running.expressions import without_layout
-
-        source = without_layout(each.sql)
+        source = evaluator_version.tokens_of(each.sql)
     elif not (source := evaluator_version.code_of(each.function)):
         return each
     version = evaluator_version.digest(source, msgspec.to_builtins([each.interpret, each.scale]))

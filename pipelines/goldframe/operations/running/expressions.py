@@ -22,8 +22,6 @@ COLUMNS = ("input", "output", "ground_truth", "metadata")
 
 _NULL = "The expression gave null: a field is missing, or a value does not fit its cast."
 _NUMBER = re.compile(r"-?[0-9.]+([eE][-+]?[0-9]+)?")
-# Quoted text, which is kept, or else a comment or spacing.
-_AFTER_TOKEN = re.compile(r"""('[^']*'|"[^"]*"|\$.*\$)|--[^\n]*|/\*.*?\*/|\s+""", re.DOTALL)
 # With sorted keys, equal objects are equal in SQL too.
 _encoder = msgspec.json.Encoder(order="sorted", enc_hook=str)
 
@@ -43,14 +41,6 @@ def _judged(evaluator: SqlEvaluator, value: Any, reason: str) -> Judgement:
     judgement = evaluator.judge(value, reason if value is evaluator.lower_is_better else None)
     judgement.implied_confidence = 1.0
     return judgement
-
-
-def without_layout(expression: str) -> list[str]:
-    """An expression's tokens, without its comments and spacing."""
-    data = expression.encode()
-    starts = [start for start, _ in duckdb.tokenize(expression)]
-    tokens = (data[start:end].decode() for start, end in zip(starts, [*starts[1:], None], strict=True))
-    return [_AFTER_TOKEN.sub(lambda found: found[1] or "", token) for token in tokens]
 
 
 class Outputs:

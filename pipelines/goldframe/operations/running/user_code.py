@@ -92,7 +92,8 @@ class ProjectCode:
         try:
             yield
         except (Exception, SystemExit) as error:
-            raise TargetError(f"Cannot import {name}: {described(error)}") from error
+            # The message is redacted on its way out. A chained cause would be printed with any key that it quotes.
+            raise TargetError(f"Cannot import {name}: {described(error)}") from None
 
     def _begin(self) -> None:
         self._undo.enter_context(_turn)

@@ -1,5 +1,6 @@
 """Makes workflow cases of scenarios, inputs, trace files and recent runs."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from typing import Any, Unpack
 from goldframe.errors import UsageError
 from goldframe.formats.output.case_file import Shape
 from goldframe.io import dependencies
-from goldframe.io.paths import StrPath
+from goldframe.io.paths import RelativePath, StrPath
 from goldframe.model.options import Reading, Sources
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.operations.running.calls import TIMEOUT, check_limits
@@ -119,16 +120,18 @@ def generate_cases(
         SourceError: The workflow, a scenario or a trace cannot be found or read.
         TargetError: The target cannot be loaded or reached.
     """
-    origins = {"a scenario": scenario, "--input": input, "--trace": trace or None, "--download": download or None}
+    trace = None if isinstance(trace, list | tuple) and not trace else trace
+    is_traced = trace is not None
+    origins = {"a scenario": scenario, "--input": input, "--trace": trace, "--download": download or None}
     options = {"--name": name, "--target": target, "--command": command, "--no-run": no_run or None}
     _check_usage(origins, options | {"--where": where, "--order-by": order_by, "--limit": limit})
     check_limits(concurrency, timeout)
-    if not (trace or no_run):
+    if not (is_traced or no_run):
         dependencies.unrepeatable()
-    uses_api = not (trace or no_run or target or command)
+    uses_api = not (is_traced or no_run or target or command)
     home = Project.at(project, catalog)
     # The API and Output's traces both refuse a mistyped name, so no folder is made for one.
-    may_create = uses_api or bool(trace) or not home.folders
+    may_create = uses_api or is_traced or not home.folders
     place = find_workflow(workflow, home, ask_api=uses_api, create=may_create)
 
     items: Sequence[Candidate | Entry]
@@ -137,14 +140,14 @@ def generate_cases(
 
         count = _DOWNLOADS if limit is None else limit or _SERVER_DEFAULT
         items = from_api(place, count, concurrency, include_failed, reading)
-    elif trace:
+    elif trace is not None:
         from goldframe.operations.workflows.recorded import from_traces, is_one_file
 
         # A folder of logs holds every workflow's runs, and --force may be given for another reason.
         traced = _of_workflow(from_traces(trace, where, order_by, reading), place, force and is_one_file(trace))
         items = _renamed(list(_first(traced, limit, include_failed)), name, include_failed)
     else:
-        candidate = _written(place, scenario, input, name, reading.get("encoding"))
+        candidate = _written(place, scenario, _located(input, project), name, reading.get("encoding"))
         # A run may cost money, so what would stop its saving is looked for first.
         if not (no_run or Placer(place, shape, force).obstacle(candidate)):
             candidate = scenarios.run(candidate, place, TargetOptions(target, command, timeout), reading)
@@ -167,6 +170,14 @@ def _check_usage(origins: Mapping[str, object], options: Mapping[str, Any]) -> N
         raise UsageError("--name is blank or holds a control character. Give the case a name.")
     if (options["--limit"] or 0) < 0:
         raise UsageError(f"--limit is {options['--limit']}. Give a number of cases.")
+
+
+def _located(input: str | None, project: StrPath | None) -> str | None:
+    """``--input`` is JSON or a path. In a pipeline, a path starts from the pipeline's folder."""
+    is_path = input is not None and not scenarios.is_json(input)
+    return (
+        os.fspath(replace(project, given=input)) if input and is_path and isinstance(project, RelativePath) else input
+    )
 
 
 def _written(

@@ -28,9 +28,13 @@ def from_scenario(workflow: Workflow, scenario: str, encoding: str | None) -> Ca
     return Candidate(name, _read(str(path), encoding), former_name=f"{name}.json")
 
 
+def is_json(given: str) -> bool:
+    return given.lstrip().startswith(("{", "[", '"'))
+
+
 def from_input(given: str, encoding: str | None) -> Candidate:
     """``given`` is JSON, or the path of a JSON file."""
-    if given.lstrip().startswith(("{", "[", '"')):
+    if is_json(given):
         input = _mapping(jsontext.decode(given, "--input"), "--input")
         return Candidate(f"input-{identity.input_hash(input)[:8]}", input)
     if not os.path.exists(given):  # noqa: PTH110

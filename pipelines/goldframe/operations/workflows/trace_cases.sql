@@ -1,4 +1,4 @@
--- The selected traces in the order of choice, each with its run's result and the name of its case.
+-- The selected traces in the order of choice, each with its run's result.
 with runs as (
     select c.*, r.* exclude (source, case_id), coalesce(c.name, c.case_id) as id
     from cases as c
@@ -17,11 +17,9 @@ chained as (
     from runs
 ),
 
--- Several runs can have one workflow id. The first that gave a result takes it, whichever are selected.
-numbered as (
+linked as (
     select
         *,
-        row_number() over (partition by id order by status = 'failed', source, position) as number,
         first_value(input) over links as first_input,
         first_value(extra) over links as first_extra,
         first_value(started_at) over links as first_started_at,
@@ -31,7 +29,8 @@ numbered as (
 )
 
 select
-    case when n.number = 1 then n.id else n.id || '#' || n.number end as name,
+    source,
+    case_id,
     coalesce(n.file, n.source) as file,
     s.format,
     n.model,
@@ -43,6 +42,6 @@ select
     coalesce((n.first_extra -> 'redacted')::varchar[], []) as redacted,
     n.has_successor
 from selected
-join numbered as n using (source, case_id)
+join linked as n using (source, case_id)
 join sources as s using (source)
 order by selected.rank;
