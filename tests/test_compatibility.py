@@ -60,8 +60,10 @@ def test_a_workflow_folder_opens_whole_and_its_cached_outputs_still_count(cli):
         > 0
     )
     assert goldframe.validate(CASES, strict=True).passed
-    ran = cli("workflow test blog --cached")
+    ran = cli("workflow test blog --cached --dataset home-espresso,sourdough")
     assert (ran.code, ran.err) == (0, "")
+    redacted = cli("workflow test blog --cached --dataset map-reading")
+    assert (redacted.code, "needs a fresh run" in redacted.out) == (1, True)
 
 
 def test_a_record_still_describes_its_files(cli, monkeypatch):
