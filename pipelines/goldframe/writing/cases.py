@@ -127,7 +127,7 @@ class _CaseWriter:
 
     def _write_table(self, format: Format, container: Container, file: BinaryIO, target: OutputFile) -> Counter[str]:
         blank = _blank_columns(self._tables.headers)
-        table = FlatTable(self._tables, target.text_key, self._new_ids, blank if container.has_header else ())
+        table = FlatTable(self._tables, target.text_key, self._new_ids, blank, container.has_header)
         losses = table.losses + surplus_results(self._tables)
         if self._new_ids is not None:
             losses["ids"] = int((self._new_ids != self._tables.frame("cases", ["name"])["name"]).sum())
@@ -186,8 +186,8 @@ class _CaseWriter:
     def _new_ids(self) -> pl.Series | None:
         """Each case's id, if some must become ``ID#2`` because an earlier case has it."""
         if len(self._tables.headers) == 1:
-            pairs = self._tables.column_batches("cases", ["name", "case_id"])
-            if not any((batch["name"] != batch["case_id"]).any() for batch in pairs):
+            is_repeated = any(finding.rule == "duplicate-id" for finding in self._tables.findings)
+            if self._tables.header.holds == "cases" and not is_repeated:
                 return None
         names = self._tables.frame("cases", ["name"])["name"]
         ids = numbered(names)
@@ -232,14 +232,3 @@ def _record(header: Header) -> dict[str, Any]:
 def _text_key(cases: list[Case]) -> str | None:
     first = cases[0].input if cases else None
     return next(iter(first)) if type(first) is dict and lone_text(first) is not None else None
-
-
-def render_cases(tables: Tables, output: StrPath, **options: Any) -> Any:
-    from types import SimpleNamespace
-
-    file = io.BytesIO()
-    return SimpleNamespace(**vars(write_cases_to(file, tables, output, **options)), data=file.getvalue())
-
-
-def files_of(tables: Tables) -> list[str]:
-    return list(tables.files)

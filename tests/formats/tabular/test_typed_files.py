@@ -12,6 +12,8 @@ import xlsxwriter
 
 import goldframe
 from goldframe import SourceError
+from goldframe.formats.document import Document
+from goldframe.formats.tabular.parquet import PARQUET
 from operations.convert.reading import cases_of, lines, saved
 
 
@@ -134,3 +136,22 @@ def test_a_file_that_is_cut_short_or_a_pointer_is_named(name):
         goldframe.load(saved(name, Path(name).read_bytes()[:-30]))
     with pytest.raises(SourceError, match="Git LFS"):
         goldframe.load(saved(name, "version https://git-lfs.github.com/spec/v1\n"))
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_parquet_that_would_expand_past_the_limit_is_refused_before_it_does(nested):
+    long = pa.DictionaryArray.from_arrays(pa.array([0] * 50_000), ["x" * 100_000])
+    column = pa.ListArray.from_arrays(pa.array(range(50_001), pa.int32()), long) if nested else long
+    pq.write_table(pa.table({"prompt": column}), "a.parquet", compression="zstd", store_schema=False)
+    before = pa.default_memory_pool().max_memory()
+    with pytest.raises(SourceError, match="expand to more than 256 MiB and 1,000 times"):
+        goldframe.load("a.parquet")
+    assert pa.default_memory_pool().max_memory() - before < 1 << 25
+
+
+def test_parquet_batches_are_bounded_in_bytes():
+    prompts = pa.DictionaryArray.from_arrays(pa.array([0] * 5000 + [1] * 500), ["short", "x" * 100_000])
+    pq.write_table(pa.table({"prompt": prompts}), "a.parquet", store_schema=False)
+    batches = PARQUET.scan(Document("a.parquet"), bool).batches
+    sizes = [batch.column("prompt").values.str.len_bytes().sum() for batch in batches]
+    assert (sum(sizes), max(sizes) <= 1 << 24) == (50_025_000, True)

@@ -1,12 +1,10 @@
 """A batch of a table's rows, whose columns are made only when they are asked for."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, repeat
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import polars as pl
 from msgspec import UNSET
@@ -16,8 +14,6 @@ from goldframe.formats.tabular.columns import Column, json_series, objects_of, w
 from goldframe.model.findings import Finding
 
 BATCH_BYTES = 1 << 23
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +93,3 @@ class Scan:
 def ready(columns: Mapping[str, Column]) -> dict[str, Callable[[], Column]]:
     """Columns that are made already, as a batch takes them."""
     return {name: repeat(column).__next__ for name, column in columns.items()}
-
-
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Makes the next item in another thread while this one is used. Polars lets both run at once."""
-    context = copy_context()
-    with ThreadPoolExecutor(1) as pool:
-        item = next(items, None)
-        while item is not None:
-            coming = pool.submit(context.run, next, items, None)
-            yield item
-            item = coming.result()

@@ -10,7 +10,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, chain, compress, islice, zip_longest
 from typing import Any, Literal
 
@@ -19,9 +19,10 @@ import polars as pl
 from goldframe.errors import SourceError
 from goldframe.formats.document import Document
 from goldframe.formats.tabular import formulas, grid
-from goldframe.formats.tabular.batch import BATCH_BYTES, RowBatch, ready
+from goldframe.formats.tabular.batch import BATCH_BYTES, RowBatch
 from goldframe.formats.tabular.columns import Column, is_blank, json_series, lists_of, without
 from goldframe.formats.tabular.json_lines import matches
+from goldframe.formats.tabular.threads import in_threads
 from goldframe.io import files, jsontext
 from goldframe.io.text import counted
 from goldframe.model.findings import Finding
@@ -63,6 +64,30 @@ class CsvDialect:
         return matches(text, rf"(?:(?:{cell}(?:{delimiter}{cell}){{{width - 1}}})?\r?\n)+")
 
 
+@dataclass(frozen=True)
+class _Parsed:
+    """A regular piece of text: its columns, which of its rows are cases, and its number of lines."""
+
+    columns: list[pl.Series]
+    is_kept: pl.Series
+    lines: int
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """One column's cells, as they are written and as they are meant: without the escape before a formula."""
+
+    values: pl.Series
+
+    @cached_property
+    def written(self) -> Column:
+        return Column(without(self.values, ""))
+
+    def meant(self) -> Column:
+        values = formulas.unescaped(self.written.values)
+        return self.written if values is self.written.values else Column(values)
+
+
 class CsvRows:
     """One pass over a document, whose header is the last of its first ``skipped`` rows, or absent if that is 0.
 
@@ -74,18 +99,23 @@ class CsvRows:
     def __init__(self, document: Document, dialect: CsvDialect, skipped: int, width: int) -> None:
         self._document, self._dialect = document, dialect
         self._chunks = document.chunks(BATCH_BYTES)
-        self._waiting = next(self._chunks, b"")
+        self._waiting = next(self._chunks, b"")  # Text that has been taken and not yet parsed.
         self._next_line = 1
         self._short_lines: list[int] = []
         self.header, self.line = self._take_header(skipped) if skipped else (grid.numbered_names(width), 1)
         self._names = grid.names_of(self.header)
 
     def batches(self) -> Iterator[RowBatch]:
-        for chunk in chain([b""], self._chunks):
-            is_still_open = chunk and self._waiting and self._dialect.is_quoted and b'"' not in chunk
-            self._waiting += chunk
-            if self._waiting and not is_still_open:
-                yield self._regular() or self._irregular(is_last=False)
+        chunks, self._waiting = chain([self._waiting], self._chunks), b""
+        pieces = _whole_rows(chunks) if self._dialect.is_quoted else filter(None, chunks)
+        for piece, parsed in in_threads(self._parsed, pieces):
+            if parsed and not self._waiting:
+                yield self._regular(piece, parsed)
+                continue
+            is_still_open = self._waiting and b'"' not in piece
+            self._waiting += piece
+            if not is_still_open:
+                yield self._irregular(is_last=False)
         if self._waiting:
             yield self._irregular(is_last=True)
         if self._short_lines:
@@ -109,32 +139,30 @@ class CsvRows:
         self._waiting, self._next_line = self._waiting[following.start() :] if following else b"", reader.line_num + 1
         return cells, line
 
-    def _regular(self) -> RowBatch | None:
-        """The waiting rows as Polars parses them, or None if anything about them is odd."""
-        dialect, width, first = self._dialect, len(self.header), self._next_line
-        end = _end_of_rows(self._waiting) if dialect.is_quoted else len(self._waiting)
+    def _parsed(self, piece: bytes) -> _Parsed | None:
+        """Some rows as Polars parses them, or None if anything about them is odd."""
+        dialect, width = self._dialect, len(self.header)
         # Given a header, Polars cannot take the first cell for a BOM or for the mark of a compressed file.
-        header = dialect.delimiter.join(map(str, range(width))).encode() + b"\n"
-        ending = b"" if self._waiting.endswith(b"\n", 0, end) else b"\n"
-        text = b"".join((header, memoryview(self._waiting)[:end], ending))
-        if not end or not dialect.is_regular(text, width):
+        header = dialect.delimiter.join(map(str, range(width))).encode()
+        text = b"".join((header, b"\n", piece, b"" if piece.endswith(b"\n") else b"\n"))
+        if not dialect.is_regular(text, width):
             return None
         quote = '"' if dialect.is_quoted else None
         frame = pl.read_csv(text, separator=dialect.delimiter, quote_char=quote, infer_schema=False)
         if frame.to_series().str.starts_with(_CONFLICT).any():
             return None
         is_kept = ~_is_blank_or_header(frame.get_columns(), self.header)
-        cells = [Column(without(values, "")) for values in (frame if is_kept.all() else frame.filter(is_kept))]
-        self._waiting, self._next_line = self._waiting[end:], first + text.count(b"\n") - 1
+        return _Parsed((frame if is_kept.all() else frame.filter(is_kept)).get_columns(), is_kept, piece.count(b"\n"))
+
+    def _regular(self, piece: bytes, parsed: _Parsed) -> RowBatch:
+        first, self._next_line = self._next_line, self._next_line + parsed.lines
+        cells = [_Cells(values) for values in parsed.columns]
 
         def numbers() -> list[int]:
-            rows = dialect.reader(io.StringIO(text[len(header) :].decode(), newline=""), strict=False)
-            return list(compress(_starts(rows, first), is_kept))
+            rows = self._dialect.reader(io.StringIO(piece.decode(), newline=""), strict=False)
+            return list(compress(_starts(rows, first), parsed.is_kept))
 
-        def records() -> pl.Series:
-            return lists_of([column.json.fill_null('""') for column in cells])
-
-        return self._batch(cells, numbers, records)
+        return self._batch(cells, numbers, lambda: lists_of([each.written.json.fill_null('""') for each in cells]))
 
     def _irregular(self, is_last: bool) -> RowBatch:
         """The waiting rows as ``csv`` parses them. A row whose quote is still open waits for more text."""
@@ -153,21 +181,18 @@ class CsvRows:
         width = grid.extent(self.header)
         self._short_lines += [line for line, row in zip(starts, rows, strict=True) if len(row) < width]
         columns = islice(zip_longest(self.header, *rows, fillvalue=""), len(self.header))
-        cells = [Column(without(pl.Series(column[1:], dtype=pl.String), "")) for column in columns]
+        cells = [_Cells(pl.Series(column[1:], dtype=pl.String)) for column in columns]
         return self._batch(cells, lambda: starts, partial(json_series, rows), rejected)
 
     def _batch(
         self,
-        cells: Sequence[Column],
+        cells: Sequence[_Cells],
         numbers: Callable[[], Sequence[int]],
         records: Callable[[], pl.Series],
         rejected: Sequence[Finding] = (),
     ) -> RowBatch:
-        columns = {}
-        for name, column in zip(self._names, cells, strict=True):
-            values = formulas.unescaped(column.values)
-            columns[name] = column if values is column.values else Column(values)
-        return RowBatch(self._document.name, "line", len(cells[0].values), ready(columns), numbers, records, rejected)
+        columns = {name: each.meant for name, each in zip(self._names, cells, strict=True)}
+        return RowBatch(self._document.name, "line", len(cells[0].values), columns, numbers, records, rejected)
 
     def _is_case(self, cells: Cells, line: int, rejected: list[Finding]) -> bool:
         header = self.header
@@ -198,6 +223,22 @@ class CsvRows:
             f"{self._document.name}, line {line}: a cell {cause}. "
             'Put the whole cell in quotes, and double each " inside it.'
         )
+
+
+def _whole_rows(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Cuts the text between rows, so that pieces can be parsed side by side.
+
+    A quote inside a bare cell misleads this. The piece that holds it is then irregular, and ``csv`` finds its end.
+    """
+    rest = b""
+    for chunk in chunks:
+        text = rest + chunk
+        end = _end_of_rows(text) or len(text)
+        rest = text[end:]
+        if end:
+            yield text[:end]
+    if rest:
+        yield rest
 
 
 def _end_of_rows(text: bytes) -> int:

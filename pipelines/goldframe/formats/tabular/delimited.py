@@ -16,11 +16,12 @@ from goldframe.errors import SourceError
 from goldframe.formats.base import OutputFile
 from goldframe.formats.document import Document
 from goldframe.formats.tabular import formulas, grid
-from goldframe.formats.tabular.batch import Scan, ahead
+from goldframe.formats.tabular.batch import Scan
 from goldframe.formats.tabular.columns import without
 from goldframe.formats.tabular.container import Container, IsHeader, Records
 from goldframe.formats.tabular.csv_rows import Cells, CsvDialect, CsvRows
 from goldframe.formats.tabular.flat import FlatTable
+from goldframe.formats.tabular.threads import ahead
 from goldframe.io import jsontext
 from goldframe.io.text import counted
 
@@ -74,7 +75,7 @@ class Delimited(Container):
             "is_spaced": dialect.is_spaced,
             "has_header": has_header,
         }
-        return Scan({"record": record}, ahead(rows.batches()))
+        return Scan({"record": record}, rows.batches())
 
     def write(self, table: FlatTable, file: BinaryIO, target: OutputFile) -> None:
         names = table.names(native=())

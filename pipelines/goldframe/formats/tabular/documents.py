@@ -20,11 +20,12 @@ from goldframe.formats.document import Document
 from goldframe.formats.records import DecodedRows
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import json_columns, json_lines
-from goldframe.formats.tabular.batch import BATCH_BYTES, RowBatch, Scan, ahead, ready
-from goldframe.formats.tabular.columns import joined, objects_of
+from goldframe.formats.tabular.batch import BATCH_BYTES, RowBatch, Scan, ready
+from goldframe.formats.tabular.columns import objects_of
 from goldframe.formats.tabular.container import Container, IsHeader, Records
 from goldframe.formats.tabular.flat import FlatTable
 from goldframe.formats.tabular.layout import KEY
+from goldframe.formats.tabular.threads import ahead, in_threads
 from goldframe.formats.values import as_name, only
 from goldframe.io import jsontext
 
@@ -58,7 +59,7 @@ class Documents(Container):
     def scan(self, document: Document, is_header: IsHeader) -> Scan:
         notes = Rows()
         if document.syntax == "jsonl":
-            return Scan({"record": {"syntax": "jsonl"}}, ahead(_lines(document, notes)), has_fixed_columns=False)
+            return Scan({"record": {"syntax": "jsonl"}}, _lines(document, notes), has_fixed_columns=False)
         decoded = self.batches(document, notes, is_header)
         return Scan(notes.header, (_batch(rows, notes) for rows in decoded), has_fixed_columns=False)
 
@@ -116,8 +117,8 @@ def _lines(document: Document, notes: Rows) -> Iterator[RowBatch]:
     if not document.head:
         jsontext.refuse_non_data(document.utf8, document.name)
     first = 1
-    for chunk in document.chunks(BATCH_BYTES):
-        if columns := json_lines.split(chunk):
+    for chunk, columns in in_threads(json_lines.split, document.chunks(BATCH_BYTES)):
+        if columns:
             height = len(next(iter(columns.values())).values)
             numbers: Callable[[], range] = partial(range, first, first + height)
             yield RowBatch(document.name, "line", height, ready(columns), numbers, partial(objects_of, columns, height))
@@ -170,7 +171,7 @@ def _write_rows(batches: Iterable[pl.Series], file: BinaryIO, target: OutputFile
     is_started = False
     for rows in filter(len, batches):
         if kind == "jsonl":
-            file.writelines((joined(rows, "\n"), b"\n"))
+            rows.to_frame().write_csv(file, include_header=False, quote_style="never")
         elif kind == "yaml":
             file.write(syntax.dump(syntax.spliced(rows), target))
         else:

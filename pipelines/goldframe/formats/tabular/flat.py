@@ -12,7 +12,7 @@ import polars as pl
 from goldframe.errors import OutputError
 from goldframe.formats.records import DecodedRows, Row
 from goldframe.formats.tabular import chats, json_lines
-from goldframe.formats.tabular.batch import RowBatch, ahead, ready
+from goldframe.formats.tabular.batch import RowBatch, ready
 from goldframe.formats.tabular.columns import Column, is_blank, joined, objects_of, patched, spread, where, without
 from goldframe.formats.tabular.layout import (
     JSON_MARK,
@@ -26,6 +26,7 @@ from goldframe.formats.tabular.layout import (
     resolve,
     usual_field,
 )
+from goldframe.formats.tabular.threads import ahead
 from goldframe.model.case import Case
 from goldframe.model.identity import LONE_TEXT_KEYS
 from goldframe.model.tables import CASE_KEY, Tables
@@ -74,28 +75,31 @@ class FlatTable:
         text_key: The name for a column of inputs that are texts.
         ids: The id of each case, where they differ from ``cases.name``.
         blank_columns: Columns without values that a table with a header keeps.
+        has_header: Whether the file will have a header. Without one, every value is JSON and no type is needed.
 
     Attributes:
         losses: How many cases lose each thing in any table.
     """
 
     def __init__(
-        self, tables: Tables, text_key: str, ids: pl.Series | None = None, blank_columns: Sequence[str] = ()
+        self, tables: Tables, text_key: str, ids: pl.Series | None, blank_columns: Sequence[str], has_header: bool
     ) -> None:
         self._tables, self._ids = tables, ids
         self.losses: Counter[str] = Counter()
-        self._keeps_wrappers = False
+        self._unwraps = False  # Whether some input is a text under a key, as in {"prompt": ...}.
         self._input_name, self._input_keys = self._input_form(text_key)
         fields: dict[str, Kind] = {}
         dimensions: dict[str, Kind] = {}
         keys: dict[str, Kind] = {}
         for batch in ahead(self._flattened()):
             self.losses += batch.losses
-            _widen(fields, batch.fields)
+            _widen(fields, batch.fields, has_header)
             dimensions |= dict.fromkeys(batch.expected, "score")
             if len(keys) <= _MOST_COLUMNS:
                 members = _members(batch.metadata)
-                _widen(keys, {key: members.column(key) for key in list(members.columns)[: _MOST_COLUMNS + 1]})
+                _widen(
+                    keys, {key: members.column(key) for key in list(members.columns)[: _MOST_COLUMNS + 1]}, has_header
+                )
         inputs = [f"input.{key}" for key in self._input_keys] or [self._input_name]
         order = ["id", *inputs, "ground_truth", "output", "tags"]
         self._kinds = {name: fields[name] for name in order if name in fields} or {text_key: "text"}
@@ -105,7 +109,7 @@ class FlatTable:
         self._keys = _metadata_columns(list(keys) if len(keys) <= _MOST_COLUMNS else [], list(self._kinds))
         self._kinds |= {name: keys[key] for key, name in self._keys.items()}
         self._kinds |= {"metadata": "json"} if len(self._keys) < len(keys) else {}
-        self.blank_columns = [name for name in blank_columns if self._can_be_blank(name)]
+        self.blank_columns = [name for name in blank_columns if has_header and self._can_be_blank(name)]
 
     def of_first(self, first: Tables) -> "FlatTable":
         """The same columns for only the first of the cases."""
@@ -180,7 +184,10 @@ class FlatTable:
             frames = self._tables.column_batches("cases", ["input"])
             return (Column(frame["input"], is_json=True) for frame in frames if frame.height)
 
+        if all(inputs.starts_with('"').all() for inputs in batches()):
+            return text_key, []
         if all(map(_are_lone_texts, batches())):
+            self._unwraps = True
             wrapper = re.match(_WRAPPER, next((inputs.values[0] for inputs in batches()), None) or "")
             return wrapper[1] if wrapper else text_key, []
         keys: dict[str, None] = {}
@@ -195,14 +202,13 @@ class FlatTable:
                 break
         else:
             return "", list(keys)
-        self._keeps_wrappers = True
         return LITERAL_INPUT if any(map(chats.would_change, batches())) else "input", []
 
     def _inputs(self, inputs: Column) -> dict[str, Column]:
         if self._input_keys:
             members = _members(inputs)
             return {f"input.{key}": members.column(key) for key in self._input_keys}
-        if not self._keeps_wrappers and inputs.starts_with("{").any():
+        if self._unwraps:
             inputs = Column(inputs.values.str.replace(_WRAPPER, "").str.strip_suffix("}"), is_json=True)
         return {self._input_name: inputs}
 
@@ -244,11 +250,11 @@ def _metadata_columns(keys: Sequence[str], beside: Sequence[str]) -> dict[str, s
         names |= {key: f"metadata.{key}" for key in misread}
 
 
-def _widen(kinds: dict[str, Kind], columns: dict[str, Column]) -> None:
+def _widen(kinds: dict[str, Kind], columns: dict[str, Column], is_typed: bool) -> None:
     """Makes each column's kind one that holds these values too."""
     for name, column in columns.items():
         if column.has_values and kinds.get(name) != "json":
-            kind = _kind_of(column, name)
+            kind = _kind_of(column, name) if is_typed else "json"
             both = {kinds.get(name, kind), kind}
             kinds[name] = kind if len(both) == 1 else "odd text" if both == {"text", "odd text"} else "json"
 
@@ -275,8 +281,7 @@ def _cells(column: Column, kind: Kind, native: Collection[Kind]) -> pl.Series:
 
 
 def _are_lone_texts(inputs: Column) -> bool:
-    is_text = inputs.starts_with('"')
-    return is_text.all() or (is_text | inputs.values.str.contains(rf"{_WRAPPER}{_TEXT}\}}$")).all(ignore_nulls=True)
+    return inputs.values.str.contains(rf'^"|{_WRAPPER}{_TEXT}\}}$').all()
 
 
 def _by_case(rows: pl.DataFrame, cases: pl.DataFrame, column: str) -> pl.Series:

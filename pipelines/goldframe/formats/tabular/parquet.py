@@ -13,9 +13,10 @@ from goldframe.formats import syntax
 from goldframe.formats.base import OutputFile
 from goldframe.formats.document import Document
 from goldframe.formats.tabular import grid
-from goldframe.formats.tabular.batch import BATCH_BYTES, RowBatch, Scan, ahead
+from goldframe.formats.tabular.batch import BATCH_BYTES, RowBatch, Scan
 from goldframe.formats.tabular.container import Container, IsHeader, Records
 from goldframe.formats.tabular.flat import DTYPES, FlatTable
+from goldframe.formats.tabular.threads import ahead
 from goldframe.io import jsontext
 
 _MOST_ROWS = 1 << 16

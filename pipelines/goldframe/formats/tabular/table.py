@@ -12,6 +12,7 @@ from goldframe.formats.tabular import advice, ragas
 from goldframe.formats.tabular.batch import RowBatch
 from goldframe.formats.tabular.cell_values import CellValues
 from goldframe.formats.tabular.container import Container
+from goldframe.formats.tabular.copying import TableCopy
 from goldframe.formats.tabular.layout import (
     OTHER_REFERENCES,
     RESULT_NAMES,
@@ -48,8 +49,10 @@ class Table:
         """The meaning of the columns that the first rows have."""
         return resolve(self._columns, self._settled, USUAL, self._document.name)
 
-    def read(self, rows: Rows) -> None:
+    def read(self, format: str, rows: Rows) -> None:
         """Adds the table's rows. It can be called once."""
+        if isinstance(rows.projection, TableCopy) and not self.layout.holds_results:
+            rows.projection = rows.projection.of_table(None if self._is_reshaped else format)
         rows.header |= {"record": {}} if self._is_reshaped else self._scan.header
         if lower := ragas.lower_is_better(list(self.layout.groups["score"])):
             rows.header.setdefault("extra", {})["lower_is_better"] = lower

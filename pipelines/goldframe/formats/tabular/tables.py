@@ -32,7 +32,7 @@ _CONTAINERS = tuple(CONTAINERS.values())
 def fitted(format: Format, document: Document) -> Format:
     """A table's format as it applies to one document, whose columns may make it a table of results."""
     table = _table_of(format.name, document)
-    format = replace(format, read=lambda _, rows: table.read(rows))
+    format = replace(format, read=lambda _, rows: table.read(format.name, rows))
     return replace(format, holds="results", repeats="attempts") if table.layout.holds_results else format
 
 
@@ -142,7 +142,7 @@ def _format(name: str, title: str) -> Format:
         return bool(columns) and (isinstance(document.head, list) or is_header(columns) or document.is_all_seen)
 
     def read(document: Document, rows: Rows) -> None:
-        _table_of(name, document).read(rows)
+        _table_of(name, document).read(name, rows)
 
     writer = None if container is parquet.ARROW else Writer(container.suffixes)
     return Format(name, title, "cases", container.suffixes, recognises, read, writer=writer)
