@@ -84,10 +84,10 @@ def choose(document: Document, reading: Reading) -> Format:
     forced = named(name) if (name := reading.get("from_")) else None
     if document.map:
         parse_map(document.map)  # A mistake in it is reported whatever the format.
-    format = forced or recognise(document, tables.TABLES if _is_table(document) else FORMATS)
+    format = forced or recognise(document, tables.TABLES if tables.is_users_table(document) else FORMATS)
     if format in tables.TABLES:
         return tables.fitted(format, document)
-    if reading.get("reshape") or reading.get("no_header"):
+    if forced and (reading.get("reshape") or reading.get("no_header")):
         option = "--reshape" if reading.get("reshape") else "--no-header"
         raise UsageError(f"{option} reads a file as a table, and --from {format.name} does not. Leave one of them out.")
     if document.map and (format in _PEERS or forced):
@@ -109,13 +109,6 @@ def recognise(document: Document, among: Sequence[Format] = FORMATS) -> Format:
         f"{document.name}: this is no dataset, report or trace that goldframe knows. "
         "`goldframe formats` lists those it does, and --from names one."
     )
-
-
-def _is_table(document: Document) -> bool:
-    """Bare rows with a mapped column are a table. Rows inside some tool's own object are still that tool's."""
-    if document.reading.get("reshape") or document.reading.get("no_header"):
-        return True
-    return bool(document.map) and not isinstance(document.head, dict) and tables.is_users_table(document)
 
 
 def _refuse_ambiguity(document: Document, found: Format, among: Sequence[Format]) -> None:

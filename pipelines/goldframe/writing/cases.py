@@ -73,12 +73,24 @@ def write_cases_to(
 ) -> WrittenCases:
     """``write_cases`` into an open file, which the caller will give the name ``output``."""
     writing = _CaseWriter(tables, as_given(output), allow_loss, raw)
-    own = targets.own_format(tables)
-    if own and (to is None or registry.named(to) == own) and writing.restore(own, file):
+    if (own := _own_format(tables, to)) and writing.restore(own, file):
         return WrittenCases(as_given(output), own.name, tables.count())
     format = registry.named(to) if to else targets.format_for(os.fspath(output), tables)
     losses = writing.translate(format, file)
     return WrittenCases(as_given(output), format.name, tables.count(), dict(losses))
+
+
+def is_restorable(tables: Tables, output: StrPath, to: str | None = None) -> bool:
+    """Whether writing these cases, or some of them, takes nothing but the one source's header and ``cases.record``."""
+    own = _own_format(tables, to)
+    if own is None or own.name not in CONTAINERS or len(tables.headers) > 1:
+        return False
+    return _CaseWriter(tables, as_given(output), allow_loss=False, raw=False).has_records_for(own)
+
+
+def _own_format(tables: Tables, to: str | None) -> Format | None:
+    own = targets.own_format(tables)
+    return own if to is None or registry.named(to) == own else None
 
 
 class _CaseWriter:
@@ -88,15 +100,19 @@ class _CaseWriter:
         self._tables, self._path, self._allow_loss, self._raw = tables, path, allow_loss, raw
         self._settings = settings_of(tables)
 
+    def has_records_for(self, format: Format) -> bool:
+        """Whether every case has a record, of a syntax that the output may take."""
+        headers, container = self._tables.headers, CONTAINERS.get(format.name)
+        if not (container.can_restore(_record(headers[0]), self._target(format)) if container else format.put_back):
+            return False
+        return all(header.holds == "cases" for header in headers) and not any(map(pl.Series.has_nulls, self._records()))
+
     def restore(self, format: Format, file: BinaryIO) -> bool:
         """Writes the cases exactly as they were read, if their records suit the output and mean the same there."""
-        tables, target = self._tables, self._target(format)
+        if not self.has_records_for(format):
+            return False
+        tables, target, container = self._tables, self._target(format), CONTAINERS.get(format.name)
         header, is_merged = tables.headers[0].record, len(tables.headers) > 1
-        container = CONTAINERS.get(format.name)
-        if not (container.can_restore(header or {}, target) if container else format.put_back):
-            return False
-        if any(each.holds != "cases" for each in tables.headers) or any(part.has_nulls() for part in self._records()):
-            return False
         if is_merged and (self._new_ids is not None or not _are_alike(tables.headers, is_plain=bool(container))):
             return False
         if container:
