@@ -104,8 +104,9 @@ class Assembly:
         assert self._spool
         parts: dict[str, list[pl.DataFrame | Spilled]] = {table: [] for table in NAMES}
         for number, frames in enumerate(self.frames(rows)):
-            # The case of a merged result may lie in an earlier batch, so the two are checked apart.
-            for group in (NAMES[:2], _OF_CASES) if self._is_merged else (NAMES,):
+            # The header is checked once. The case of a merged result may lie in an earlier batch.
+            own = NAMES[1:2] if number else NAMES[:2]
+            for group in (own, _OF_CASES) if self._is_merged else ((*own, *_OF_CASES),):
                 valid, findings = checked([{table: frames[table] for table in group}])
                 frames |= valid
                 rows.findings += findings

@@ -53,6 +53,7 @@ class Rows:
         self.count = 0
         self.redacted = 0
         self.drain: Callable[[Rows], None] | None = None
+        self.batch_cases = PART_CASES
         self._drained = 0
         self._waiting: dict[Adder, list[Any]] = {}
         self._held: dict[Adder, list[Any]] = {}
@@ -158,7 +159,7 @@ class Rows:
         self.flush()
         size = sum(frame.estimated_size() for frames in self._frames.values() for frame in frames)
         has_first = self.projection.first is not None and self.count >= self.projection.first
-        if has_first or self.count - self._drained >= PART_CASES or size >= PART_BYTES:
+        if has_first or self.count - self._drained >= self.batch_cases or size >= PART_BYTES:
             full = copy(self)
             full._pending, full._waiting, full._held = {table: [] for table in self._frames}, {}, {}
             full.header = dict(self.header)

@@ -16,9 +16,8 @@ if TYPE_CHECKING:
 
 # Tools disagree on what to call a lone piece of text, and it is the same case under each name.
 LONE_TEXT_KEYS = ("prompt", "input", "query", "question")
-# A JSON string with only these escapes is spelt canonically already, which spares most rows a parse.
-_STRING = r'"(?:[^"\\]|\\["\\bfnrt])*"'
-_WRAPPED_STRING = rf'^\{{"(?:{"|".join(LONE_TEXT_KEYS)})":{_STRING}\}}$'
+# A text under one of these keys. With no other escapes than these, it is spelt canonically already.
+_WRAPPED_STRING = rf'^\{{"(?:{"|".join(LONE_TEXT_KEYS)})":"(?:[^"\\]|\\["\\bfnrt])*"\}}$'
 # Latin, Cyrillic, kana, Han, Hangul syllables, usual punctuation and emoji neither compose nor decompose in NFC.
 _MAY_COMPOSE = (
     r"[^\x00-\x{2ff}\x{400}-\x{482}\x{2002}-\x{20cf}\x{3000}-\x{3029}\x{3041}-\x{3096}\x{30a0}-\x{9fff}"
@@ -63,8 +62,8 @@ def canonical_inputs(inputs: "pl.Series") -> "pl.Series":
     if len(wrapped := texts.str.contains(_WRAPPED_STRING).arg_true()):
         bare = texts.gather(wrapped).str.splitn(":", 2).struct[1].str.strip_suffix("}")
         texts = texts.clone().scatter(wrapped, bare)
-    needs_composing = texts.str.contains(r"\u", literal=True) | (composed(texts) != texts)
-    others = (needs_composing | ~texts.str.contains(f"^{_STRING}$")).arg_true()
+    needs_composing = texts.str.contains(r"\\[u/]") | (composed(texts) != texts)
+    others = (needs_composing | ~(texts.str.starts_with('"') & texts.str.ends_with('"'))).arg_true()
     if not len(others):
         return texts
     values = _decoder.decode(b"[%b]" % texts.gather(others).str.join(",").cast(pl.Binary).item())
@@ -75,7 +74,8 @@ def canonical_inputs(inputs: "pl.Series") -> "pl.Series":
 
 def composed(texts: "pl.Series") -> "pl.Series":
     """Returns texts in Unicode NFC. Nearly all are so already, which is far quicker to see than to make so."""
-    unusual = texts.str.contains(_MAY_COMPOSE).arg_true()
+    beyond_ascii = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    unusual = beyond_ascii.filter(texts.gather(beyond_ascii).str.contains(_MAY_COMPOSE))
     return texts.clone().scatter(unusual, texts.gather(unusual).str.normalize("NFC")) if len(unusual) else texts
 
 

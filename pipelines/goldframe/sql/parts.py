@@ -1,8 +1,7 @@
 """Where a table's rows are: in a frame, in a temporary file, or in a snapshot's Parquet files."""
 
-import io
+import mmap
 import tempfile
-import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -95,7 +94,6 @@ class Spool:
     def __init__(self) -> None:
         self._room = MEMORY_BYTES
         self._file: Any = None
-        self._lock = threading.Lock()
 
     def keep(self, frame: "pl.DataFrame") -> "pl.DataFrame | Spilled":
         filled = [column for column in frame.get_columns() if column.null_count() < frame.height]
@@ -117,30 +115,27 @@ class Spool:
         return Spilled(self, frame.schema, {**part.places, **written}, frame.height)
 
     def column(self, offset: int, length: int) -> "pl.Series":
+        """Maps a column without copying it. Its memory is given back when the Series is no longer used."""
         import polars as pl
+        import pyarrow as pa
 
-        with self._lock:
-            self._file.seek(offset)
-            data = self._file.read(length)
-        return pl.read_ipc_stream(data).to_series()
+        mapped = mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ, offset=offset)
+        return pl.DataFrame(pa.ipc.open_stream(pa.py_buffer(mapped)).read_all()).to_series()
 
     def _write(self, column: "pl.Series") -> tuple[int, int]:
-        buffer = io.BytesIO()
-        column.to_frame().write_ipc_stream(buffer)
         try:
-            with self._lock:
-                if self._file is None:
-                    self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the tables do
-                    weakref.finalize(self, self._file.close)
-                offset = self._file.seek(0, io.SEEK_END)
-                length = self._file.write(buffer.getbuffer())
-                self._file.flush()
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the tables do
+                weakref.finalize(self, self._file.close)
+            end = self._file.tell()
+            offset = self._file.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
+            column.to_frame().write_ipc_stream(self._file)
         except OSError as error:
             raise OutputError(
-                f"Cannot write to {tempfile.gettempdir()}: {error.strerror}. A large source needs temporary space "
+                f"Cannot write to {tempfile.gettempdir()}: {error.strerror or error}. A large source needs temporary space "
                 "of about three times its size. Free some, or name another folder in TMPDIR."
             ) from None
-        return offset, length
+        return offset, self._file.tell() - offset
 
 
 # For each of the five tables, its rows in order.
