@@ -5,12 +5,12 @@ import random
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import goldframe
-from goldframe.formats import rows
 from goldframe.formats.document import Document
-from goldframe.loading import sources
+from goldframe.loading import batches, sources
 from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import NAMES
 from goldframe.sql import parts
@@ -32,21 +32,22 @@ def in_batches(monkeypatch):
     def begin(memory_bytes):
         chunks = Document.chunks
         monkeypatch.setattr(Document, "chunks", lambda document, *_: chunks(document, 1500))
-        monkeypatch.setattr(rows, "PART_CASES", 5)
+        monkeypatch.setattr(batches, "_SPOOLED_CASES", 5)
         monkeypatch.setattr(parts, "MEMORY_BYTES", memory_bytes)
 
     return begin
 
 
 @pytest.mark.parametrize("reading", [{}, RESULTS])
-@pytest.mark.parametrize(("seed", "memory_bytes"), [(1, 0), (2, 5000), (3, 1 << 20)])
+@pytest.mark.parametrize(("seed", "memory_bytes"), [(1, 0), (2, 3000), (3, 1 << 20)])
 def test_the_tables_and_findings_do_not_depend_on_the_batches(in_batches, seed, memory_bytes, reading):
     write_rows(seed)
     meant = sources.read_leniently("d.jsonl", EVERYTHING, reading)
     in_batches(memory_bytes)
     found = sources.read_leniently("d.jsonl", EVERYTHING, reading)
     assert len(found.parts["cases"]) > 2
-    assert isinstance(found.parts["cases"][-1], parts.Spilled) == (memory_bytes < 1 << 20)
+    columns = [column for name in NAMES[1:] for part in found.parts[name] for column in part.columns.values()]
+    assert {isinstance(column, pl.Series) for column in columns} == {memory_bytes > 0, memory_bytes == 1 << 20}
     assert found.findings == meant.findings
     assert {finding.rule for finding in found.findings} == {"duplicate-id"}
     for condition in (None, "text < 'd'"):

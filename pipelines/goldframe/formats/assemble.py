@@ -17,7 +17,7 @@ from goldframe.model.identity import input_hashes
 from goldframe.model.secrets import redact_frames
 from goldframe.model.tables import NAMES, Tables, headers
 from goldframe.model.validation import valid_rows
-from goldframe.sql.parts import Spilled, Spool, read_part
+from goldframe.sql.parts import Spool, Spooled, read_part
 
 Frames = dict[str, pl.DataFrame]
 
@@ -58,7 +58,7 @@ class _HeldBatch:
     """``start`` counts the cases before it, and ``case_rows`` has each other row's case, from 0 within the batch."""
 
     start: int
-    parts: dict[str, pl.DataFrame | Spilled]
+    parts: dict[str, pl.DataFrame | Spooled]
     case_rows: dict[str, pl.Series]
 
 
@@ -102,7 +102,7 @@ class Assembly:
     def tables(self, rows: Rows) -> Tables:
         """Takes the last rows, and returns the whole source, checked."""
         assert self._spool
-        parts: dict[str, list[pl.DataFrame | Spilled]] = {table: [] for table in NAMES}
+        parts: dict[str, list[pl.DataFrame | Spooled]] = {table: [] for table in NAMES}
         for number, frames in enumerate(self.frames(rows)):
             # The header is checked once. The case of a merged result may lie in an earlier batch.
             own = NAMES[1:2] if number else NAMES[:2]

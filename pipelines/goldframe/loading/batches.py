@@ -1,6 +1,6 @@
 """Reads some of a source's files, in whichever process they were handed to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePath
@@ -25,17 +25,21 @@ from goldframe.sql.parts import Spool
 
 Drain = Callable[[Format, Rows], None]
 
+# Pandera takes as long to start on a batch as to check this many narrow rows. Wide rows are bounded by their bytes.
+_SPOOLED_CASES = 400_000
+
 
 class Reader:
     """Reads files one after another. Those of a pooled format go into ``pools``, by the format's name.
 
-    Unless ``drains_pools``, a pool keeps all its rows, so that those of a file that fails can be taken back.
+    ``is_spooled`` says that batches go to a spool, and not to a snapshot. A pool then keeps all its rows, so that those
+    of a file that fails can be taken back.
     """
 
-    def __init__(self, source: StrPath, projection: Projection, reading: Reading, drains_pools: bool = True) -> None:
+    def __init__(self, source: StrPath, projection: Projection, reading: Reading, is_spooled: bool = False) -> None:
         self.source, self.projection, self.reading = source, projection, reading
         self.pools: dict[str, Rows] = {}
-        self._name, self._drains_pools = as_given(source), drains_pools
+        self._name, self._is_spooled = as_given(source), is_spooled
         self._encoding = reading.get("encoding")
         self._last_trace: Format | None = None
 
@@ -62,7 +66,7 @@ class Reader:
             return None
         rows = self.pools.get(format.name) or self._rows(format)
         rows.file = document.name if format.pooled else None
-        rows.drain = partial(drain, format) if drain and (self._drains_pools or not format.pooled) else None
+        rows.drain = partial(drain, format) if drain and not (self._is_spooled and format.pooled) else None
         before = rows.count, len(rows.findings)
         try:
             format.read(document, rows)
@@ -91,7 +95,10 @@ class Reader:
         # Repeats are merged by id, and a pool's files may clash by it, whatever the operation asked for.
         if format.pooled or (format.repeats == "attempts" and not projection.rows_only):
             projection = replace(projection.plus("cases.case_id"), first=None)
-        return Rows(projection, self.reading)
+        rows = Rows(projection, self.reading)
+        if self._is_spooled:
+            rows.batch_cases = _SPOOLED_CASES
+        return rows
 
 
 def _is_schema(document: Document) -> bool:
@@ -166,12 +173,18 @@ class Loaded:
 
 
 def load_batch(
-    source: StrPath, projection: Projection, reading: Reading, paths: list[str], spool: Spool | None = None
+    source: StrPath,
+    projection: Projection,
+    reading: Reading,
+    paths: list[str],
+    spool: Spool | None = None,
+    contents: Iterable[Buffer | SourceError] | None = None,
 ) -> Loaded:
-    """Reads some files of a source."""
-    reader = Reader(source, projection, reading, drains_pools=False)
+    """Reads some files of a source, from their ``contents`` if those are at hand."""
+    contents = contents or storage.read_each([located(source, path) for path in paths])
+    reader = Reader(source, projection, reading, is_spooled=True)
     loaded = Loaded(pools=reader.pools)
-    for path, data in zip(paths, storage.read_each([located(source, path) for path in paths]), strict=True):
+    for path, data in zip(paths, contents, strict=True):
         loaded.take(path, partial(reader.read, path, data), spool)
     if len(paths) > 50:  # Frames cross between processes far quicker than rows, but cost more to make.
         for rows in reader.pools.values():
@@ -181,7 +194,7 @@ def load_batch(
 
 def load_document(document: Document, projection: Projection, reading: Reading, spool: Spool) -> Loaded:
     """Reads a source that is in memory."""
-    reader = Reader(document.name, projection, reading, drains_pools=False)
+    reader = Reader(document.name, projection, reading, is_spooled=True)
     loaded = Loaded(pools=reader.pools)
     loaded.take(document.name, partial(reader.read_document, document), spool)
     return loaded

@@ -3,17 +3,18 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from goldframe.errors import SourceError, UsageError
 from goldframe.io import compression, files, jsontext, progress
+from goldframe.io.files import Buffer
 from goldframe.io.paths import StrPath, as_given
 from goldframe.io.text import counted
 from goldframe.io.workers import LARGE_FILE, Workers
@@ -63,7 +64,28 @@ def read(sources: Sources, projection: Projection, reading: Reading) -> Tables:
     """Reads what an operation needs. An unreadable record stops it, unless ``rejects`` names a file for those."""
     tables = read_leniently(sources, projection, reading)
     set_aside([finding for finding in tables.findings if finding.unreadable], sources, reading)
-    # The records are dealt with, and must not stop a later operation that is given these tables.
+    return _settled(tables)
+
+
+def read_in_stages(path: StrPath, projection: Projection, reading: Reading) -> tuple[Tables, Callable[[], Tables]]:
+    """Reads a file as ``read`` does, and also returns a function that reads every column of the same bytes."""
+    check_options(reading)
+    source = discovery.normalised(path)
+    content = files.read_bytes(source)
+
+    def stage(projection: Projection) -> Tables:
+        with Workers() as workers:
+            loader = _Loader(projection, reading, workers)
+            loader.add_content(source, content)
+        return loader.tables()
+
+    first = stage(projection)
+    set_aside([finding for finding in first.findings if finding.unreadable], path, reading)
+    return _settled(first), cache(lambda: _settled(stage(EVERYTHING)))
+
+
+def _settled(tables: Tables) -> Tables:
+    """Marks the unreadable records as dealt with, so that they stop no later operation that is given the tables."""
     return replace(tables, findings=[replace(finding, unreadable=False) for finding in tables.findings])
 
 
@@ -119,6 +141,13 @@ class _Loader:
             from goldframe.loading.frames import as_document
 
             self.add_document(as_document(source, *self._unused([FRAME_NAME])))
+
+    def add_content(self, source: StrPath, content: Buffer) -> None:
+        from goldframe.loading.batches import load_batch
+
+        name = as_given(source)
+        self._files[os.fspath(source)] = None
+        self._take(name, [load_batch(source, self._projection, self._reading, [name], self._spool, [content])])
 
     def add_document(self, document: "Document") -> None:
         from goldframe.loading.batches import load_document

@@ -19,7 +19,7 @@ from goldframe.model.findings import Finding
 from goldframe.model.outcome import Block, Grid, Line
 from goldframe.sql.database import JSON_COLUMNS, Database
 from goldframe.sql.files import sql_beside
-from goldframe.sql.parts import Parts, Spilled, Stored, read_part
+from goldframe.sql.parts import Parts, Spooled, Stored, read_part
 from goldframe.sql.selection import select_cases
 
 if TYPE_CHECKING:
@@ -317,7 +317,7 @@ def _cell(value: Any) -> str:
     return "" if value in (None, UNSET) else value if isinstance(value, str) else jsontext.text(value)
 
 
-def _in_reach(part: "pl.DataFrame | Spilled | Stored") -> "pl.DataFrame | Spilled":
+def _in_reach(part: "pl.DataFrame | Spooled | Stored") -> "pl.DataFrame | Spooled":
     return part.read() if isinstance(part, Stored) else part
 
 

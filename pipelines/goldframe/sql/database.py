@@ -15,7 +15,7 @@ from goldframe.errors import QueryError
 from goldframe.io import dependencies, jsontext
 from goldframe.sql.files import shared_sql
 from goldframe.sql.parts import JSON_COLUMNS as JSON_COLUMNS
-from goldframe.sql.parts import Parts, Spilled
+from goldframe.sql.parts import ArrowStream, Parts, Spooled
 from goldframe.sql.parts import Stored as Stored
 from goldframe.sql.usage import is_deterministic, usage_of
 
@@ -23,30 +23,24 @@ if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
+# DuckDB gives each of its threads one Arrow batch at a time.
+_ARROW_BATCH_ROWS = 122_880
 _HINT = "Read a key of a JSON column as metadata->>'KEY'. In --where, each dimension is a column too."
 
 
-class _Stream:
-    """Hands a frame over through Arrow's C interface. Given the frame itself, DuckDB would import PyArrow."""
+class _SpooledStream:
+    """Hands over the batches of a large source, reading each only when a scan reaches it, and no column of nulls."""
 
-    def __init__(self, frame: "pl.DataFrame") -> None:
-        self._frame = frame
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._frame.__arrow_c_stream__()
-
-
-class _SpilledStream:
-    """Hands over parts that are on disk, reading each only when a scan reaches it."""
-
-    def __init__(self, parts: Sequence[Spilled]) -> None:
+    def __init__(self, parts: Sequence[Spooled]) -> None:
         self._parts = parts
+        self._names = [name for name in parts[0].schema if any(name in part.columns for part in parts)] or ["source"]
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         import pyarrow as pa
 
-        schema = pa.table(_Stream(self._parts[0].schema.to_frame())).schema
-        batches = (batch for part in self._parts for batch in pa.table(_Stream(part.read())).to_batches())
+        schema = pa.table(ArrowStream(self._parts[0].schema.to_frame()[self._names])).schema
+        tables = (pa.table(ArrowStream(part.read(self._names))) for part in self._parts)
+        batches = (batch for table in tables for batch in table.to_batches(_ARROW_BATCH_ROWS))
         return pa.RecordBatchReader.from_batches(schema, batches).__arrow_c_stream__()
 
 
@@ -92,7 +86,7 @@ class Database:
             )
 
     def register(self, name: str, frame: "pl.DataFrame") -> None:
-        self.connection.register(name, _Stream(frame))
+        self.connection.register(name, ArrowStream(frame))
 
     def run(self, script: str, **values: Any) -> "duckdb.DuckDBPyConnection":
         """Runs the statements of a ``.sql`` file, and gives the cursor of the last."""
@@ -174,20 +168,23 @@ class Database:
                     f"Run the pipeline from {folder}, or give the file's full path."
                 )
 
-    def _scans(self, prefix: str, parts: "Sequence[pl.DataFrame | Spilled | Stored]") -> Iterator[str]:
+    def _scans(self, prefix: str, parts: "Sequence[pl.DataFrame | Spooled | Stored]") -> Iterator[str]:
         """Neighbouring parts of one kind share a scan, since each scan costs time to plan and memory to run."""
         for number, (kind, group) in enumerate(groupby(parts, type)):
             name = f"{prefix}_{number}"
             run: list[Any] = list(group)
             if kind is Stored:
                 yield from (self.scan(f"{name}_{index}", part) for index, part in enumerate(run))
-            elif kind is Spilled:
-                self.connection.register(name, _SpilledStream(run))
-                yield name
+            elif kind is Spooled:
+                # The empty frame supplies the columns that the stream leaves out, and their order.
+                yield self.scan(f"{name}_columns", run[0].schema.to_frame())
+                if filled := [part for part in run if part.height]:
+                    self.connection.register(name, _SpooledStream(filled))
+                    yield name
             else:
                 import polars as pl
 
-                yield self.scan(name, pl.concat(run))
+                yield self.scan(name, pl.concat(run, rechunk=True))
 
     def scan(self, name: str, part: "pl.DataFrame | Stored") -> str:
         if not isinstance(part, Stored):

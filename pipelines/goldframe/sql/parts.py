@@ -5,7 +5,8 @@ import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import IO, TYPE_CHECKING, Any
 
 from goldframe.errors import OutputError
 
@@ -20,7 +21,7 @@ JSON_COLUMNS = {
     "results": ("output",),
     "scores": (),
 }
-# Frames stay in memory up to this size in all. It leaves room for a batch's working copies within a gigabyte.
+# Columns stay in memory up to this size in all. It leaves room for a batch's working copies within a gigabyte.
 MEMORY_BYTES = 320 << 20
 # Polars keeps a view of this many bytes for each text, which `estimated_size` leaves out.
 _VIEW_BYTES = 16
@@ -51,99 +52,128 @@ class Stored:
         return pl.DataFrame(self.dataset().to_table(columns=names))
 
 
-@dataclass(frozen=True, eq=False)
-class Spilled:
-    """A frame whose columns are in a ``Spool``'s file.
-
-    ``places`` has the offset and length of each column that is not all null. ``rows`` picks some of the rows.
-    """
+@dataclass(frozen=True)
+class _SpilledColumn:
+    """A column in a spool's file, as an Arrow stream."""
 
     spool: "Spool"
+    offset: int
+    length: int
+
+    def read(self) -> "pl.Series":
+        """Maps the column without copying it. Its memory is given back when the Series is no longer used."""
+        import polars as pl
+        import pyarrow as pa
+
+        mapped = mmap.mmap(self.spool.file.fileno(), self.length, access=mmap.ACCESS_READ, offset=self.offset)
+        return pl.DataFrame(pa.ipc.open_stream(pa.py_buffer(mapped)).read_all()).to_series()
+
+
+@dataclass(frozen=True, eq=False)
+class Spooled:
+    """A batch of a large source. Each column is in memory, on disk or, if it is all null, nowhere.
+
+    ``rows`` picks some of the ``whole_height`` rows.
+    """
+
     schema: "pl.Schema"
-    places: Mapping[str, tuple[int, int]]
-    stored_height: int
+    columns: "Mapping[str, pl.Series | _SpilledColumn]"
+    whole_height: int
     rows: "pl.Series | None" = None
 
     @property
     def height(self) -> int:
-        return self.stored_height if self.rows is None else len(self.rows)
+        return self.whole_height if self.rows is None else len(self.rows)
 
     def read(self, columns: Sequence[str] | None = None) -> "pl.DataFrame":
         import polars as pl
 
-        frame = pl.DataFrame(
-            {
-                name: self.spool.column(*self.places[name])
-                if name in self.places
-                else pl.Series(dtype=self.schema[name]).clear(self.stored_height)
-                for name in (self.schema if columns is None else columns)
-            }
-        )
-        return frame if self.rows is None else frame[self.rows]
+        found = {}
+        for name in self.schema if columns is None else columns:
+            if (column := self.columns.get(name)) is None:
+                found[name] = pl.Series(dtype=self.schema[name]).clear(self.height)
+            else:
+                whole = column.read() if isinstance(column, _SpilledColumn) else column
+                found[name] = whole if self.rows is None else whole.gather(self.rows)
+        return pl.DataFrame(found)
 
-    def filter(self, mask: "pl.Series") -> "Spilled":
+    def filter(self, mask: "pl.Series") -> "Spooled":
         return replace(self, rows=mask.arg_true() if self.rows is None else self.rows.filter(mask))
 
 
 class Spool:
-    """Keeps frames in memory up to ``MEMORY_BYTES``, and later ones in a temporary file.
+    """Keeps columns in memory up to ``MEMORY_BYTES``, and later ones in a temporary file.
 
     The file has no name, so nothing is left behind, even by a process that is killed.
     """
 
     def __init__(self) -> None:
         self._room = MEMORY_BYTES
-        self._file: Any = None
 
-    def keep(self, frame: "pl.DataFrame") -> "pl.DataFrame | Spilled":
-        filled = [column for column in frame.get_columns() if column.null_count() < frame.height]
-        size = sum(column.estimated_size() + _VIEW_BYTES * frame.height for column in filled)
-        if size <= self._room:
-            self._room -= int(size)
-            return frame
-        return Spilled(self, frame.schema, {column.name: self._write(column) for column in filled}, frame.height)
+    @cached_property
+    def file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the tables do
+        weakref.finalize(self, file.close)
+        return file
 
-    def update(
-        self, part: "pl.DataFrame | Spilled", frame: "pl.DataFrame", changed: Sequence[str]
-    ) -> "pl.DataFrame | Spilled":
+    def keep(self, frame: "pl.DataFrame") -> Spooled:
+        return Spooled(frame.schema, self._columns(frame), frame.height)
+
+    def update(self, part: "pl.DataFrame | Spooled", frame: "pl.DataFrame", changed: Sequence[str]) -> Spooled:
         """Keeps ``frame`` in place of ``part``, from which it differs in its height or in the columns ``changed``."""
-        if not isinstance(part, Spilled):
-            return frame
-        if frame.height != part.height:
+        if not isinstance(part, Spooled):
             return self.keep(frame)
-        written = {name: self._write(frame[name]) for name in changed if name in frame.columns}
-        return Spilled(self, frame.schema, {**part.places, **written}, frame.height)
+        names = frame.columns if frame.height != part.height else [name for name in changed if name in frame]
+        replaced = (column for name, column in part.columns.items() if name in names)
+        self._room += sum(_size(column) for column in replaced if not isinstance(column, _SpilledColumn))
+        kept = {name: column for name, column in part.columns.items() if name not in names}
+        return Spooled(frame.schema, kept | self._columns(frame.select(names)), frame.height)
 
-    def column(self, offset: int, length: int) -> "pl.Series":
-        """Maps a column without copying it. Its memory is given back when the Series is no longer used."""
-        import polars as pl
+    def _columns(self, frame: "pl.DataFrame") -> "dict[str, pl.Series | _SpilledColumn]":
+        return {column.name: self._held(column) for column in frame.get_columns() if column.count()}
+
+    def _held(self, column: "pl.Series") -> "pl.Series | _SpilledColumn":
+        if (size := _size(column)) <= self._room:
+            self._room -= size
+            return column
         import pyarrow as pa
 
-        mapped = mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ, offset=offset)
-        return pl.DataFrame(pa.ipc.open_stream(pa.py_buffer(mapped)).read_all()).to_series()
-
-    def _write(self, column: "pl.Series") -> tuple[int, int]:
+        # PyArrow writes Polars' buffers as they are, five times quicker than Polars, which first compacts them.
+        table = pa.table(ArrowStream(column.to_frame()))
         try:
-            if self._file is None:
-                self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the tables do
-                weakref.finalize(self, self._file.close)
-            end = self._file.tell()
-            offset = self._file.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
-            column.to_frame().write_ipc_stream(self._file)
+            end = self.file.tell()
+            offset = self.file.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
+            with pa.ipc.new_stream(self.file, table.schema) as writer:
+                writer.write_table(table)
+            self.file.flush()
         except OSError as error:
             raise OutputError(
-                f"Cannot write to {tempfile.gettempdir()}: {error.strerror or error}. A large source needs temporary space "
-                "of about three times its size. Free some, or name another folder in TMPDIR."
+                f"Cannot write to {tempfile.gettempdir()}: {error.strerror or error}. A large source needs temporary "
+                "space of about four times its size. Free some, or name another folder in TMPDIR."
             ) from None
-        return offset, self._file.tell() - offset
+        return _SpilledColumn(self, offset, self.file.tell() - offset)
+
+
+def _size(column: "pl.Series") -> int:
+    return int(column.estimated_size()) + _VIEW_BYTES * len(column)
+
+
+class ArrowStream:
+    """Hands a frame over through Arrow's C interface alone. Given the frame itself, DuckDB would import PyArrow."""
+
+    def __init__(self, frame: "pl.DataFrame") -> None:
+        self._frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._frame.__arrow_c_stream__()
 
 
 # For each of the five tables, its rows in order.
-Parts = Mapping[str, Sequence["pl.DataFrame | Spilled | Stored"]]
+Parts = Mapping[str, Sequence["pl.DataFrame | Spooled | Stored"]]
 
 
-def read_part(part: "pl.DataFrame | Spilled | Stored", columns: Sequence[str] | None = None) -> "pl.DataFrame":
+def read_part(part: "pl.DataFrame | Spooled | Stored", columns: Sequence[str] | None = None) -> "pl.DataFrame":
     """Returns a part's rows as a frame, with all its columns or those named."""
-    if isinstance(part, Spilled | Stored):
+    if isinstance(part, Spooled | Stored):
         return part.read(columns)
     return part if columns is None else part[list(columns)]
