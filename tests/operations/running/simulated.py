@@ -4,15 +4,12 @@ from collections import Counter
 from pathlib import Path
 
 import goldframe
-from goldframe.operations.running.evaluators import PythonEvaluator
 from operations.verdicts.synthetic import DIMENSIONS, Suite
 
 
 def _reader(name):
     """It is called directly, as a built-in scorer is, since a thread for each score would double a trial's time."""
-    return PythonEvaluator(
-        name=name, function=lambda output: output[name], arguments=["output"], version="1", is_builtin=True
-    )
+    return goldframe.evaluator(name=name, version="1", is_builtin=True)(lambda output: output[name])
 
 
 EVALUATORS = [_reader(name) for name in DIMENSIONS]

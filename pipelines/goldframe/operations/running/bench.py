@@ -171,7 +171,7 @@ def bench(
     models = named or [DEFAULT_MODEL]
     trials = plan.planned_trials(cases, models, _attempts(repeat, earlier), source)
     path = _spare_path(tables.header.name, project) if output is None else output
-    inputs = [*tables.files, *(each for each in scoring.evaluators if isinstance(each, Path))]
+    inputs: list[StrPath] = [*tables.files, *(each for each in scoring.evaluators if isinstance(each, Path))]
     check_report_path(path, [*inputs, *filter(None, [making.prompt_template])], force=force)
 
     limits: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "retries": retries, "rpm": rpm}
@@ -183,7 +183,7 @@ def bench(
         watched = _watch(session, making, scoring, [*unwatched, *(earlier.files if earlier else ())])
         facts = RunFacts(
             target=session.secrets.redactor.text(_described(making)),
-            target_version=builtin_version or (watched and watched.version),
+            target_version=builtin_version or (watched.version if watched else None),
             labels=session.labels(label),
         )
         run = BenchRun(session, tables, trials, type, facts, policy, as_given(path), check_expected and not no_confirm)

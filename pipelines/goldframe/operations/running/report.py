@@ -59,7 +59,7 @@ def report_document(
         item = items.setdefault(id(trial.case), Item(trial.case, {}))
         item.attempts.setdefault(trial.model, []).append(_attempt(trial))
     scale = _common_scale(
-        trials, {each.name: each.scale for each in evaluators}, informational, dataset and dataset.scale
+        trials, {each.name: each.scale for each in evaluators}, informational, dataset.scale if dataset else None
     )
     return bench_report(list(items.values()), name=name, type=type, scale=scale, facts=facts)
 

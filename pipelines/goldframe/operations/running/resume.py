@@ -92,8 +92,9 @@ class Resume:
         """Records the state of the files, which is what a later run will compare its own with."""
         watched = self._fingerprint.files
         for model, journal in self._journals.items():
-            self._states[model].files, self._states[model].seed = watched and watched.signatures, self.seed
-            journal.keep(_STATE_KEY, self._states[model])
+            state = self._states[model]
+            state.files, state.seed = watched.signatures if watched else None, self.seed
+            journal.keep(_STATE_KEY, state)
 
     def keep_run(self, trial: Trial) -> None:
         self._watch()
