@@ -40,29 +40,32 @@ def run_line(line, cli, monkeypatch):
         return 0, ""
     if words[0] == "goldframe" and not {"|", ">", ">>", "&&", "||"} & set(words):
         ran = cli("", *words[1:])
-        return ran.code, ran.out + ran.err
+        return ran.code, ran.err + ran.out
     ran = subprocess.run(["bash", "-c", line], capture_output=True, text=True, check=False)
-    return ran.returncode, ran.stdout + ran.stderr
+    return ran.returncode, ran.stderr + ran.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_print_what_is_shown(page, cli, monkeypatch, on_path):
+def test_examples_run_and_print_what_is_shown(page, cli, monkeypatch, on_path, capsys):
     shutil.copytree(DATA, "data")
     Path("pipelines").mkdir()
     for pipeline in (ROOT / "pipelines").glob("*.yaml"):
         shutil.copy(pipeline, "pipelines")
     text, namespace = page.read_text(encoding="utf-8"), {}
     for language, block, shown in BLOCK.findall(text):
+        printed = ""
         if language == "python":
+            capsys.readouterr()
             exec(compile(block, page.name, "exec"), namespace)
+            printed = capsys.readouterr().out
         elif language == "sh":
-            printed = ""
             for line in shell_commands(block):
                 code, output = run_line(line, cli, monkeypatch)
                 assert code == (1 if line.endswith("# exits 1") else 0), f"{line}\n{output}"
                 printed += output
-            for line in shown.splitlines():
-                assert line.strip() == "..." or line.strip() in printed
+        for line in filter(lambda line: line not in ("", "..."), map(str.strip, shown.splitlines())):
+            assert line in printed
+            printed = printed.partition(line)[2]
     for link in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", text):
         assert (page.parent / link).exists(), link
 
