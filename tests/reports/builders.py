@@ -35,7 +35,12 @@ def saying(text, rows=1):
         facts={text: text},
         dimensions=[Dimension(text, "failed", 1, 1.0, 2.0, -1.0, (-2.0, 0.0), 0.01, text, note=text)] * rows,
         distributions=[Distribution(text, [1.0], [1])],
-        cases=[CaseRow(text, "failed", text, text, [score], text, {text: text}, reference=text, tags=[text])] * rows,
+        cases=[
+            CaseRow(
+                text, "failed", text, text, [score], text, {text: text}, reference=text, input={text: text}, tags=[text]
+            )
+        ]
+        * rows,
         tables=[Grid([text[:20]] * 5, [[text] * 5] * rows, text)] * rows,
     )
 

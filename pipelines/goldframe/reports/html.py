@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from goldframe.reports import charts, pages, phrases
 from goldframe.reports.changed_words import Piece, changed_words, unmarked
 from goldframe.reports.model import MAX_CASES, CaseRow, Report
-from goldframe.reports.previews import Preview, Previews, as_text
+from goldframe.reports.previews import Preview, Previews, as_text, readable
 
 _MAX_DIMENSIONS = 200
 _MAX_HISTOGRAMS = 24
@@ -21,7 +21,8 @@ _THUMBNAIL_PIXELS = 400
 class Evidence:
     """A case's outputs and reference, with the words marked in which the output differs.
 
-    It is compared with the earlier output or, where that is absent or the same, with the reference.
+    It is compared with the earlier output or, where that is absent or the same, with the reference. ``input``
+    is empty where the case's text says it all.
     """
 
     before: Preview
@@ -29,15 +30,18 @@ class Evidence:
     before_text: Sequence[Piece]
     after_text: Sequence[Piece]
     reference: Sequence[Piece]
+    input: Sequence[Piece]
 
     @classmethod
     def of(cls, case: CaseRow, previews: Previews) -> "Evidence":
         before, after = previews.of(case.output_before), previews.of(case.output)
         reference = as_text(case.reference)
+        whole_input = readable(case.input)
+        rest = unmarked("" if whole_input == case.text else whole_input)
         if before.text and before.text != after.text:
-            return cls(before, after, *changed_words(before.text, after.text), unmarked(reference))
+            return cls(before, after, *changed_words(before.text, after.text), unmarked(reference), rest)
         marked_reference, marked_output = changed_words(reference, after.text)
-        return cls(before, after, unmarked(before.text), marked_output, marked_reference)
+        return cls(before, after, unmarked(before.text), marked_output, marked_reference, rest)
 
 
 def render(report: Report) -> str:

@@ -72,7 +72,7 @@ class Score:
 
 @dataclass(frozen=True)
 class CaseRow:
-    """One case. ``note`` says in a line what happened to it. The outputs and ``reference`` are decoded JSON values.
+    """One case. ``note`` says in a line what happened to it. Its input, outputs and reference are decoded JSON.
 
     Where the case ran ``attempts`` times, ``attempt`` is the one whose output and reasons are shown.
     """
@@ -86,6 +86,7 @@ class CaseRow:
     output_before: Any = None
     seconds: float | None = None
     reference: Any = None
+    input: Any = None
     attempt: int = 1
     attempts: int = 1
     tags: Sequence[str] = ()

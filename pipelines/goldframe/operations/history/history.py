@@ -7,7 +7,6 @@ from typing import Unpack
 import numpy as np
 
 from goldframe.errors import UsageError
-from goldframe.io.text import counted
 from goldframe.loading import sources
 from goldframe.model.options import Destination, Reading, Sources
 from goldframe.model.projection import Projection
@@ -118,8 +117,10 @@ def _notes(scores: Mapping[str, Matrix], runs: int) -> Iterator[str]:
     if not scores:
         yield "The runs have no scores, so no change was looked for. `goldframe score` gives them some."
         return
-    if runs < _FEW_RUNS:
-        yield f"With {counted(runs, 'run')}, only a large change of many cases can be told from noise."
+    if runs < 3:
+        yield "It takes three runs to tell a change from noise. `goldframe compare` tests two."
+    elif runs < _FEW_RUNS:
+        yield f"With {runs} runs, only a large change of many cases can be told from noise."
     times_scored = np.max([(~np.isnan(matrix)).sum(axis=1) for matrix in scores.values()], axis=0)
     if runs > 1 and (once := int((times_scored == 1).sum())):
         yield f"Changes are sought among cases that were scored in several runs, which leaves out {once:,}."

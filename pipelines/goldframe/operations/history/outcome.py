@@ -109,7 +109,7 @@ class History(Outcome):
 
     @property
     def headline(self) -> str:
-        changes = counted(len(self.own_changes), "change") if self.changes else "no change beyond noise"
+        changes = counted(len(self.own_changes), "change") if self.changes else "no change found"
         cases = f"{len(self.broken)} broken, {len(self.flaky)} flaky, {len(self.never_pass)} never passing"
         summary = f"{counted(len(self.runs), 'run')}, {changes}."
         return f"{summary} Cases: {cases}, {len(self.always_pass)} always passing." if self.pass_marks else summary
@@ -129,7 +129,12 @@ class History(Outcome):
             yield self.change_table(2 * _SHOWN_ROWS)
         for title, cases in self.records.items():
             if cases:
-                columns = ("Case", "Passed", f"Last {min(len(self.runs), _SHOWN_RUNS)} runs", "Last flip")
+                columns = (
+                    "Case",
+                    "Passed",
+                    "Record" if len(self.runs) <= _SHOWN_RUNS else f"Last {_SHOWN_RUNS} runs",
+                    "Last flip",
+                )
                 rows = [_case_row(case) for case in cases[:_SHOWN_ROWS]]
                 yield Grid(columns, rows, _titled(title, "first", len(rows), len(cases)), ("Passed",))
         yield from (Line(remark, "dim") for remark in self.remarks)
