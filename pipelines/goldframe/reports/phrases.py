@@ -1,4 +1,4 @@
-"""The words and numbers that the three kinds of report share."""
+"""The words and number formats that reports and pages share."""
 
 import re
 from collections.abc import Sequence

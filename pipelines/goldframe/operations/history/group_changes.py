@@ -75,7 +75,10 @@ def _test(
     times = is_scored.sum(axis=1, keepdims=True)
     is_scored &= times > 1
     residuals = np.where(is_scored, scores, 0.0)
-    np.subtract(residuals, residuals.sum(axis=1, keepdims=True) / times, out=residuals, where=is_scored)
+    means = residuals.sum(axis=1, keepdims=True) / times
+    np.subtract(residuals, means, out=residuals, where=is_scored)
+    # Both tests are blind to scale, and would take the error of floating point for a perfectly steady shift.
+    residuals[np.abs(residuals) < 1e-9 * np.abs(means)] = 0
     sums, counts = membership @ residuals, membership @ is_scored
 
     excess, before = sums.cumsum(axis=1)[:, :-1], counts.cumsum(axis=1)[:, :-1]
