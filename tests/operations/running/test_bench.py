@@ -297,6 +297,26 @@ def test_outputs_of_two_versions_are_never_mixed(cli, cut_short, monkeypatch, ta
     assert rows("select count(*) from results where output like '%newer%'") == [(3,)]
 
 
+def test_an_edit_during_the_run_is_not_reported_as_one_version(cli):
+    write("prompt.txt", "old")
+    write("run.sh", "echo call >> calls; grep -q '\"b\"' && echo new > prompt.txt; echo 1")
+    line = "bench --dataset set.json --evaluators evaluators.py --command 'sh run.sh' --concurrency 1 -o report.json"
+    ran = cli(line)
+    assert (ran.code, "prompt.txt changed during the run" in ran.err, len(calls())) == (2, True, 3)
+    assert (cli(line, "--resume").code, calls()) == (0, [])
+
+
+def test_a_check_that_cannot_be_made_does_not_cost_the_report(cli):
+    dataset({"prompt": "a", "expected": {"quality": 4}})
+    assert cli(BENCH, "--check-expected", "--rule", "calibrated", "-o", "report.json").code == 2
+    assert rows("select score from scores") == [(4,)]
+
+
+def test_a_run_whose_every_call_failed_does_not_pass_its_check(cli):
+    dataset({"prompt": "fails", "expected": {"quality": 4}})
+    assert [cli(f"{BENCH} --check-expected {flag}").code for flag in ("", "--allow-missing")] == [1, 1]
+
+
 def test_a_file_that_the_target_writes_is_no_change(cli, cut_short):
     write("calls", "earlier\n")
     cut_short(BENCH)

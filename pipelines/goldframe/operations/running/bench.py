@@ -4,10 +4,11 @@ import logging
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
-from goldframe.errors import SourceError, UsageError
+from goldframe.errors import SourceError, TargetError, UsageError
 from goldframe.formats.evaly.bench_report_writer import RunFacts
 from goldframe.formats.values import DEFAULT_MODEL
 from goldframe.io import files
@@ -165,7 +166,7 @@ def bench(
     tables = plan.chosen_cases(
         _read(dataset, reading, is_whole=where is not None or must_pass is not None), where, limit
     )
-    earlier = None if retry_failed is None else _read_earlier(retry_failed)
+    earlier = None if retry_failed is None else _read_earlier(retry_failed, reading)
     source, cases = tables.header.source, tables.whole_cases()
     named = plan.model_names(making, tables, earlier)
     models = named or [DEFAULT_MODEL]
@@ -211,7 +212,11 @@ def bench(
                 run.run_until_plain(session.journal.seed if seed is None else seed)
             else:
                 run.run_all()
-            run.confirm()
+            # A check that cannot be made says so below, once the report that was paid for is safe.
+            with suppress(UsageError, SourceError):
+                run.confirm()
+            if watched and not (resume or making.is_builtin):
+                _refuse_mixture(watched.edited_meanwhile(), making)
             files.write_output(path, run.draft.data, force=True)
         session.finish(run.done, "run again" if output is None else "run again with --force")
     problems = list(problems_of(run.done))
@@ -228,8 +233,10 @@ def _read(dataset: Source, reading: Reading, *, is_whole: bool) -> Tables:
     return tables.holding("cases")
 
 
-def _read_earlier(run: Source) -> Tables:
-    tables = sources.read(run, EVERYTHING, {}).holding("results")
+def _read_earlier(run: Source, reading: Reading) -> Tables:
+    """The other options of ``reading`` are about the dataset."""
+    redaction: Reading = {"redact": reading.get("redact"), "no_redact": reading.get("no_redact", False)}
+    tables = sources.read(run, EVERYTHING, redaction).holding("results")
     if tables.header.holds != "results":
         raise SourceError(f"{tables.header.source} is no report, so --retry-failed finds no results in it.")
     return tables
@@ -290,6 +297,16 @@ def _watch(
     if (file := str(making.function).rpartition(":")[0]).endswith(".py"):
         folders.append((making.root / file).parent)
     return ProjectFiles(folders, session.code, ignoring=ignoring)
+
+
+def _refuse_mixture(edited: Sequence[str], making: TargetSettings) -> None:
+    """A function's modules are loaded once, but a command's are read for each call, as any prompt may be."""
+    for path in edited:
+        if making.command is not None or not path.endswith(".py"):
+            raise TargetError(
+                f"{os.path.relpath(path)} changed during the run, so the outputs may come from two versions of the "
+                "target. Run again to start afresh, or pass --resume to keep them."
+            )
 
 
 def _take_over(

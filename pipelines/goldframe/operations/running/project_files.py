@@ -10,7 +10,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from goldframe.io import files
@@ -38,6 +38,7 @@ class ProjectFiles:
     def __init__(self, folders: Iterable[Path], code: ProjectCode, *, ignoring: Iterable[StrPath]) -> None:
         self._code, self._module_count = code, 0
         self._ignored = set(map(os.path.realpath, ignoring))
+        self._written: set[str] = set()
         real = sorted(set(map(os.path.realpath, folders)))
         self._folders = [each for each in real if not any(each.startswith(other + os.sep) for other in real)]
         found = list(islice((path for folder in self._folders for path in _files_in(folder)), MAX_FILES + 1))
@@ -60,10 +61,16 @@ class ProjectFiles:
     def forget_own_writes(self) -> bool:
         """Stops watching the data files that have changed since the run began. Says whether there were any."""
         now = self.signatures or {}
-        written = [path for path, old in now.items() if not self._is_source(path) and old != self._signature(path)]
-        for path in written:
+        changed = [path for path, old in now.items() if old != self._signature(path)]
+        self._written.update(changed)
+        for path in filterfalse(self._is_source, changed):
             del now[path]
-        return bool(written)
+        return bool(changed)
+
+    def edited_meanwhile(self) -> list[str]:
+        """The code and prompts that have changed since the run began, other than by its first call."""
+        watched = {path: old for path, old in (self.signatures or {}).items() if path not in self._written}
+        return [path for path, old in watched.items() if self._is_source(path) and old != self._signature(path)]
 
     def add_new_imports(self) -> bool:
         """Watches the user's modules wherever they lie, since a function may import more when it is called."""

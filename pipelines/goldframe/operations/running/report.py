@@ -44,10 +44,9 @@ def report_document(
     dataset: Header | None = None,
 ) -> dict[str, Any]:
     """The report of some trials, which records what made and scored them."""
-    informational = [each.name for each in evaluators if each.informational]
-    if not evaluators:  # A server's evaluators say this only in their judgements.
-        found = (each for trial in trials for each in trial.judgements.values())
-        informational = list(dict.fromkeys(each.name for each in found if each.criticality == "informational"))
+    # A server's evaluators say this only in their judgements.
+    found = (*evaluators, *(each for trial in trials for each in trial.judgements.values()))
+    informational = list(dict.fromkeys(each.name for each in found if each.criticality == "informational"))
     facts = msgspec.structs.replace(
         facts or RunFacts(target=target),
         evaluators={each.name: each.version for each in evaluators if each.version},
@@ -145,11 +144,3 @@ def _scale_of(scores: list[float], expected: list[float], declared: Scale | None
     if min(scores) >= 0 and max(scores + expected) <= 1:
         return _UNIT
     return usual if usual and usual[0] <= min(scores) and max(scores) <= usual[1] else None
-
-
-def common_scale(trials: Sequence[Trial], declared: Mapping[str, Scale | None], usual: Scale | None) -> Scale | None:
-    return _common_scale(trials, declared, (), usual)
-
-
-def build_report(trials: Sequence[Trial], *, name: str, type: str, scale: Scale | None) -> dict[str, Any]:
-    return report_document(trials, (), name=name, type=type, target=None)

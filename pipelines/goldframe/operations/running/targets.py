@@ -18,7 +18,7 @@ from goldframe.io import dependencies
 from goldframe.operations.running import calls
 from goldframe.operations.running.calls import CallError
 from goldframe.operations.running.pacing import FinalError, Pacer
-from goldframe.operations.running.user_code import ProjectCode, unscoped
+from goldframe.operations.running.user_code import ProjectCode
 
 MAX_OUTPUT_DEPTH = 90
 
@@ -92,10 +92,7 @@ def open_target(
     *,
     target: str | Callable[..., Any] | None,
     command: str | None,
-    code: ProjectCode | None = None,
-    root: str = ".",
-    workflow: str = "",
-    catalog: str | None = None,
+    code: ProjectCode,
     redact: Callable[[Any], Any],
     timeout: float = calls.TIMEOUT,
     models: Sequence[str] = (),
@@ -106,11 +103,6 @@ def open_target(
         raise UsageError("Give --target or --command, not both.")
     dependencies.unrepeatable()
     pacer = pacer or Pacer()
-    code = code or unscoped(root)
-    if target is None and command is None:
-        with _workflow(workflow, catalog, timeout) as invoke:
-            yield Target(invoke, redact)
-        return
     if target is not None:
         function = _named_function(target, code) if isinstance(target, str) else target
         yield Target(_invoker(function, target_name(target), timeout, len(models)), redact, pacer)
@@ -197,25 +189,3 @@ def _check_depth(value: Any) -> None:
             return
         level = [member for members in nested for member in members]
     raise FinalError(f"the output is nested more than {MAX_OUTPUT_DEPTH} levels deep")
-
-
-Run = TargetResult
-
-
-@contextmanager
-def _workflow(workflow: str, catalog: str | None, timeout: float) -> Iterator[Invoke]:
-    from goldframe.operations.running.output_api import ApiError, OutputApi, UnreachableError
-
-    def invoke(input: Any, _model: str | None) -> Any:
-        try:
-            result = api.run(workflow, input, timeout)
-        except ApiError as error:
-            if isinstance(error, UnreachableError) or error.status not in {None, 400, 408, 413, 500, 502, 504}:
-                raise
-            raise CallError(str(error)) from None
-        if result.failure:
-            raise CallError(result.failure)
-        return result.output
-
-    with OutputApi.from_environment(catalog) as api:
-        yield invoke
