@@ -61,13 +61,14 @@ def test_an_equals_that_is_no_plain_answer_stays_an_assertion(value):
     assert table(source, "cases", "ground_truth") == [(assertions,)]
 
 
-def test_a_sheets_scripts_and_files_stay_what_they_were():
+def test_a_sheets_scripts_and_files_stay_what_they_were(caplog):
     assert converted(TOOL_FILES / "promptfoo_sheet.csv")[4]["assert"] == [
         {"type": "javascript", "value": "file://chk.js"}
     ]
     Path("a.csv").write_text("q,__expected\nfile://q.txt,similar: Lima\n")
     (test,) = converted("a.csv", force=True)
     assert test == {"vars": {"q": "file://q.txt"}, "assert": [{"type": "similar", "value": "Lima", "threshold": 0.8}]}
+    assert "some values of 'q' name a file" in caplog.text
 
 
 @pytest.mark.parametrize("kind", ["agent-rubric", "some-later-check"])

@@ -35,8 +35,7 @@ def test_no_log_likelihood_is_called_a_perplexity():
 
 def test_samples_whose_choices_were_shuffled_still_pair(cli):
     ran = cli("compare --json insp_choices_a.json insp_choices_b.json")
-    assert ran.json["paired"] == 4
-    assert "reference" not in ran.err
+    assert (ran.json["verdict"], ran.json["dimensions"][0]["n"], ran.json["changed"]) == ("passed", 4, [])
 
 
 def test_a_promptfoo_judge_that_broke_leaves_the_run_incomplete(cli):

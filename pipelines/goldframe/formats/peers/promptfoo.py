@@ -66,7 +66,18 @@ def _read(document: Document, rows: Rows) -> None:
     config = document.value if isinstance(document.head, dict) else {}
     if type(config.get("defaultTest")) is str:
         log.warning("%s: the cases lack what %s adds to every test.", document.name, config["defaultTest"])
-    DIALECT.read(_with_scenarios(document, config) if config.get("scenarios") else document, rows)
+    dynamic: dict[str, None] = {}
+
+    def prepare(test: Row, header: Row) -> Row:
+        prepared = _prepare(test, header)
+        dynamic.update(dict.fromkeys(prepared[_DYNAMIC] or ()))
+        return prepared
+
+    expanded = _with_scenarios(document, config) if config.get("scenarios") else document
+    replace(DIALECT, prepare=prepare).read(expanded, rows)
+    if dynamic:
+        message = "%s: some values of %s name a file or are templates. Only promptfoo fills them in."
+        log.warning(message, document.name, ", ".join(map(repr, dynamic)))
 
 
 def _not_followed(document: Document, reference: Any) -> SourceError:
