@@ -262,6 +262,8 @@ def _refuse_foreign(path: StrPath, kind: OutputKind, new: Buffer | Path | None) 
             return
         if kind == "dataset" and _is_sealed(old) and (new is None or _is_sealed(new)):
             return
+    if kind == "rejects":
+        raise OutputError(f"{path} already exists, and is no unedited list of rejects. Give --rejects another file.")
     raise OutputError(
         f"{path} already exists, and was edited or not written by this command. "
         "Choose another output, or pass --force to replace it."
