@@ -1,5 +1,6 @@
 """The error for a table with no input column. It suggests only an option that would give sensible cases."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from typing import Any
@@ -20,6 +21,12 @@ from goldframe.formats.tabular.layout import (
 from goldframe.sql.database import identifier
 
 _MOST_PARTS = 8
+_LABEL = re.compile(r"(^|_)(id|idx|index|no|number|type)$")
+# A target must not be given these, so they are never suggested as input.
+_ANSWER = re.compile(
+    r"(^|_)(answers?|summary|highlights|response|completion|output|translation|solution|expected|gold|correct"
+    r"|reference|target|explanation|rationale|chosen|rejected)(_|$)"
+)
 
 
 def no_input(batch: RowBatch, layout: Layout, header: dict[str, Any]) -> SourceError:
@@ -31,6 +38,9 @@ def no_input(batch: RowBatch, layout: Layout, header: dict[str, Any]) -> SourceE
         advice = f"The questions are nested. Unpack them with --reshape {shlex.quote(query)}"
     elif parts := _likely_inputs(batch, [column for column in columns if column not in layout.columns]):
         flags = [map_flag("input" if len(parts) == 1 else f"input.{normal(column)}", column) for column in parts]
+        answers = [name for name in columns if _ANSWER.search(normal(name)) and name not in layout.columns]
+        if len(answers) == 1 and "ground_truth" not in layout.fields:
+            flags.append(map_flag("ground_truth", answers[0]))
         advice = f"Name {'it' if len(parts) == 1 else 'its parts'}, as in {' '.join(flags)}"
     else:
         advice = "Name it with --map input=COLUMN, or build it with --reshape SQL."
@@ -49,8 +59,9 @@ def prose_columns(batch: RowBatch, columns: Sequence[str]) -> list[str]:
 
 
 def _likely_inputs(batch: RowBatch, free: Sequence[str]) -> list[str]:
-    misspelt = next(filter(None, (nearest(name, free, 0.75) for name in USUAL["input"][0])), None)
-    parts = [misspelt] if misspelt else prose_columns(batch, free)
+    worded = [name for name in free if not (_LABEL.search(normal(name)) or _ANSWER.search(normal(name)))]
+    misspelt = next(filter(None, (nearest(name, worded, 0.75) for name in USUAL["input"][0])), None)
+    parts = [misspelt] if misspelt else prose_columns(batch, worded)
     if not parts or len(parts) > _MOST_PARTS:
         return []
     parts += companions_among(free).values()

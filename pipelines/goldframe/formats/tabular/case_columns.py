@@ -122,10 +122,9 @@ class CaseColumns:
         return column
 
     def _is_answer_in(self, field: str) -> pl.Series:
-        """The rows whose last assistant turn fills ``field``: the output of a result, else the reference."""
+        """The rows whose last assistant turn fills ``field``."""
         fields, is_answered = self._layout.fields, self._answers.is_present
-        home = "output" if self._layout.holds_results and "output" not in fields else "ground_truth"
-        if field != home or fields.get(field) == "":
+        if field != self._layout.chat_answer_field or fields.get(field) == "":
             return is_answered & False
         return is_answered & ~self._values.given(fields.get(field)).is_present
 

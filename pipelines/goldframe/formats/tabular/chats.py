@@ -46,8 +46,10 @@ def as_messages(value: Any, name: str) -> list[Row] | None:
     """A chat as a list of messages, or None if the value is no chat. ``name`` is that of its column."""
     if type(value) is not list or not value:
         return None
-    if only(value, dict) and all("role" in turn for turn in value):
-        return value
+    # Some benchmarks put the messages of each turn in a list of their own.
+    messages = list(chain.from_iterable(value)) if only(value, list) else value
+    if messages and only(messages, dict) and all("role" in turn for turn in messages):
+        return messages
     if only(value, dict) and all("from" in turn and "value" in turn for turn in value):
         return list(map(_from_sharegpt, value))
     if name not in CHAT_NAMES:

@@ -38,8 +38,11 @@ OTHER_INPUTS = ("problem", *CHAT_NAMES[1:])
 OTHER_REFERENCES = (
     *("ground_truths", "references", "answers", "targets", "gold_answer", "gold_answers", "golden_answer"),
     *("golden_answers", "correct_answer", "final_answer", "best_answer", "answer_key", "answerkey", "correct_option"),
-    *("gold_label", "gold", "label", "labels", "canonical_solution", "solution"),
+    *("gold_label", "gold", "label", "canonical_solution", "solution"),
+    *("correct_answers", "correct_options"),
 )
+# These belong to the question only where they hold definitions, which are objects.
+TOOL_NAMES = ("tools", "functions", "function")
 # Names that count only in a table of results.
 RESULT_NAMES = {
     "model": ("model", "model_name", "model_id"),
@@ -49,10 +52,10 @@ RESULT_NAMES = {
     "output": ("response", "completion", "prediction", "model_output", "model_answer"),
 }
 
-# What belongs to a question: a passage, its options or an image. What a system retrieved does not.
+# What belongs to a question: a passage, options, an image or tools. What a system retrieved does not.
 _COMPANION = re.compile(
     r"passages?|context|article|paragraphs?|story|document|options|choices|endings|(option|choice|op)_?[a-j0-9]"
-    r"|(image|img)(s|_?\d|_(url|path|file|id)s?)?"
+    r"|(image|img)(s|_?\d|_(url|path|file|id)s?)?|tools|functions?"
 )
 _LETTERS = "abcdefghij"
 _FIELD_OF = {name: field for field, groups in USUAL.items() for group in groups for name in group}
@@ -100,6 +103,11 @@ class Layout:
     def holds_results(self) -> bool:
         has_details = any(self.fields.get(name) for name in ("attempt", "cost_usd", "latency_ms"))
         return "model" in self.fields or has_details or bool(self.groups["score"] or self.groups["human"])
+
+    @property
+    def chat_answer_field(self) -> str:
+        """The field that a chat's last assistant turn fills: the output of a result, else the reference."""
+        return "output" if self.holds_results and "output" not in self.fields else "ground_truth"
 
     @property
     def has_input(self) -> bool:

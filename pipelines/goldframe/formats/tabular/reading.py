@@ -58,22 +58,21 @@ class TableReader:
     def describe(self) -> str:
         """One line that says which columns became the input, the reference, the output and the scores."""
         layout, fields = self.layout, self.layout.fields
-        found = {"input": " + ".join(layout.input_columns) or fields.get("id")}
-        found |= {"reference": fields.get("ground_truth"), "output": fields.get("output")}
-        home = "output" if layout.holds_results and "output" not in fields else "reference"
-        if self._has_chat_answers and not found[home] and (home == "output" or "ground_truth" not in fields):
-            found[home] = f"the last assistant turn of {fields['input']}"
-        found["scores"] = ", ".join(layout.groups["score"].values())
-        others = {
+        found = {
+            "input": " + ".join(layout.input_columns) or fields.get("id"),
+            "reference": fields.get("ground_truth"),
+            "output": fields.get("output"),
+            "scores": ", ".join(layout.groups["score"].values()),
             "human scores": ", ".join(layout.groups["human"].values()),
             "expected scores": ", ".join(filter(None, [*layout.groups["expected"].values(), fields.get("expected")])),
-            "model": fields.get("model"),
+            **{name: fields.get(name) for name in ("model", "attempt", "cost_usd", "latency_ms", "tags")},
             "id": "the keys" if fields.get("id") == KEY else fields.get("id"),
         }
-        found |= {name: columns for name, columns in others.items() if columns}
-        return printable(
-            "; ".join(f"{name}: {columns or 'none'}" for name, columns in found.items()).replace("\n", " ")
-        )
+        if self._has_chat_answers and (field := layout.chat_answer_field) not in fields:
+            found["output" if field == "output" else "reference"] = f"the last assistant turn of {fields['input']}"
+        found["reference"] = found["reference"] or "none"
+        line = "; ".join(f"{name}: {columns}" for name, columns in found.items() if columns)
+        return printable(line.replace("\n", " "))
 
     def _add(self, batch: RowBatch) -> None:
         rows = self._rows

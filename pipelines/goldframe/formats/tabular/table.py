@@ -16,6 +16,7 @@ from goldframe.formats.tabular.copying import TableCopy
 from goldframe.formats.tabular.layout import (
     OTHER_REFERENCES,
     RESULT_NAMES,
+    TOOL_NAMES,
     USUAL,
     Layout,
     first_named,
@@ -27,6 +28,8 @@ from goldframe.formats.tabular.layout import (
     usual_field,
 )
 from goldframe.formats.tabular.reading import TableReader
+
+_OBJECTS = r"^\[\s*\{"
 
 
 class Table:
@@ -77,6 +80,8 @@ class Table:
             layout.fields["input"] = next(iter(advice.prose_columns(self._first.batch, free) or free), "")
         if self._is_reshaped and (model := first_named(["model"], self._free(layout))):
             layout.fields.setdefault("model", model)
+        tools = (name for name in self._free(layout) if normal(name) in TOOL_NAMES)
+        layout.passed_over |= {name for name in tools if not self._first.given(name).values.str.contains(_OBJECTS).any()}
         ragas.settle(layout, self._first)
         if "ground_truth" not in layout.fields:
             self._tell_outputs_from_references(layout)
