@@ -1,4 +1,4 @@
-"""Rows of JSON Lines and CSV to a snapshot, beside a standard-library script; and `convert` on the same rows."""
+"""Rows of JSON Lines and CSV to a snapshot, beside a standard-library script."""
 
 import csv
 import json
@@ -71,10 +71,6 @@ def main():
             "snapshot", source, "-o", snapshot, before=lambda: shutil.rmtree(snapshot, ignore_errors=True)
         )
         row(name, ours, "standard library and PyArrow", harness.python(SCRIPT, source, "rows.parquet"), "2x")
-    row = harness.table(f"Converting {ROWS:,} rows", "Job", "Time", "Peak MB")
-    for name, suffix in (("JSONL", "jsonl"), ("CSV", "csv"), ("CSV", "jsonl")):
-        timing = harness.goldframe("convert", sources[name], "-o", f"converted.{suffix}", "--force", repeats=1)
-        row(f"{name} to {suffix.upper()}", f"{timing.seconds:.2f} s", f"{timing.peak_mb:.0f}")
 
 
 if __name__ == "__main__":

@@ -81,7 +81,9 @@ class Table:
         if self._is_reshaped and (model := first_named(["model"], self._free(layout))):
             layout.fields.setdefault("model", model)
         tools = (name for name in self._free(layout) if normal(name) in TOOL_NAMES)
-        layout.passed_over |= {name for name in tools if not self._first.given(name).values.str.contains(_OBJECTS).any()}
+        layout.passed_over |= {
+            name for name in tools if not self._first.given(name).values.str.contains(_OBJECTS).any()
+        }
         ragas.settle(layout, self._first)
         if "ground_truth" not in layout.fields:
             self._tell_outputs_from_references(layout)
