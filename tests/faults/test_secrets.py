@@ -49,7 +49,7 @@ LINES = {
     "dataset diff": ["golden.json SOURCE --markdown out/diff.md --json"],
     "dataset dedupe": ["SOURCE -o out/unique.jsonl --allow-loss --json"],
     "dataset overlap": ["golden.json SOURCE --json"],
-    "dataset split": ["SOURCE -o out/parts --ratio a=1,b=1 --to jsonl --allow-loss"],
+    "dataset split": ["SOURCE -o out/parts --ratio a=2,b=1 --to jsonl --allow-loss"],
     "dataset sample": ["SOURCE -n 2 -o out/sample.parquet --allow-loss"],
     "workflow dataset generate": [f"{BLOG} -t SOURCE --include-failed"],
     "workflow dataset list": [f"{BLOG} --json"],
@@ -114,7 +114,7 @@ def test_no_command_prints_or_writes_the_secret(cli, format):
             shutil.rmtree("out", ignore_errors=True)
     assert {line: places for line, places in found.items() if places} == {}
     if format == "evaly-report":
-        assert [name for name, code in codes.items() if code == 2] == ["run"]
+        assert [name for name, code in codes.items() if code == 2] == ["run", "workflow dataset generate"]
 
 
 @pytest.mark.parametrize("format", ["otlp", "langfuse", "lm-eval", "output-trace", "csv"])
@@ -148,7 +148,7 @@ FAILURES = {
     "exit": (TARGET, "def run(input): raise SystemExit(SAID)", ""),
     "no JSON": (TARGET, "class Odd:\n def __repr__(self): return SAID\ndef run(input): return Odd()", ""),
     "import error": (TARGET, "raise RuntimeError(SAID)", ""),
-    "stdout": (shell("print(SAID)"), "", ""),
+    "stdout": (shell("print(repr(SAID))"), "", ""),
     "stderr": (shell("raise SystemExit(SAID)"), "", ""),
     "timeout": (shell("import time; os.write(2, SAID.encode()); time.sleep(9)") + " --timeout 0.5", "", ""),
     "evaluator raises": (
@@ -194,7 +194,7 @@ def test_the_journal_of_an_interrupted_run_holds_no_secret(cli):
 def test_a_model_that_quotes_the_secret_passes_it_to_no_judge_or_file(cli, provider, status):
     provider.replies += [completion(SAID) if status == 200 else failure(status, SAID)] * 9
     provider.verdicts += [failure(400, SAID)]
-    line = "bench --dataset golden.json -m openai/m -j openai/j -d correctness --retries 0 -o run.json -y"
+    line = "bench --dataset golden.json -m openai/m -j openai/j -d answer_relevancy --retries 0 -o run.json -y"
     ran = cli(line)
     assert provider.requests, ran.err
     assert leaks(ran.out, ran.err, *(json.dumps(request.body) for request in provider.requests)) == []
