@@ -148,7 +148,7 @@ FAILURES = {
     "exit": (TARGET, "def run(input): raise SystemExit(SAID)", ""),
     "no JSON": (TARGET, "class Odd:\n def __repr__(self): return SAID\ndef run(input): return Odd()", ""),
     "import error": (TARGET, "raise RuntimeError(SAID)", ""),
-    "stdout": (shell("print(repr(SAID))"), "", ""),
+    "stdout": (shell("import json; print(json.dumps(SAID))"), "", ""),
     "stderr": (shell("raise SystemExit(SAID)"), "", ""),
     "timeout": (shell("import time; os.write(2, SAID.encode()); time.sleep(9)") + " --timeout 0.5", "", ""),
     "evaluator raises": (
