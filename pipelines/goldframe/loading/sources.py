@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, replace
-from functools import cache, partial
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -71,17 +71,18 @@ def read_in_stages(path: StrPath, projection: Projection, reading: Reading) -> t
     """Reads a file as ``read`` does, and also returns a function that reads every column of the same bytes."""
     check_options(reading)
     source = discovery.normalised(path)
-    content = files.read_bytes(source)
+    stage = partial(_read_content, source, files.read_bytes(source), reading)
+    return stage(projection, is_first=True), partial(stage, EVERYTHING, is_first=False)
 
-    def stage(projection: Projection) -> Tables:
-        with Workers() as workers:
-            loader = _Loader(projection, reading, workers)
-            loader.add_content(source, content)
-        return loader.tables()
 
-    first = stage(projection)
-    set_aside([finding for finding in first.findings if finding.unreadable], path, reading)
-    return _settled(first), cache(lambda: _settled(stage(EVERYTHING)))
+def _read_content(source: StrPath, content: Buffer, reading: Reading, projection: Projection, is_first: bool) -> Tables:
+    with Workers() as workers:
+        loader = _Loader(projection, reading, workers)
+        loader.add_content(source, content)
+    tables = loader.tables()
+    if is_first:
+        set_aside([finding for finding in tables.findings if finding.unreadable], source, reading)
+    return _settled(tables)
 
 
 def _settled(tables: Tables) -> Tables:

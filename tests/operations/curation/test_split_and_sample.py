@@ -1,3 +1,5 @@
+import pickle
+import signal
 from collections import Counter
 from pathlib import Path
 
@@ -6,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import goldframe
-from support import read_json, write_json
+from support import DATA, read_json, write_json
 
 
 def items(sizes):
@@ -151,3 +153,48 @@ def test_without_an_output_nothing_is_written():
     assert goldframe.overlap(parts.splits["test"], parts.splits["train"], similarity=1).passed
     assert goldframe.sample(parts.splits["train"], n=5).tables.count() == 5
     assert [path.name for path in Path().iterdir()] == ["d.json"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("d.csv", "question,answer,topic\na,1,x\nb,2,y\n"),
+        ("d.jsonl", '{"question": "a", "answer": "1", "topic": "x"}\n{"question": "b", "answer": "2", "topic": "y"}'),
+        ("d.jsonl", '{"input": "a", "ideal": "1", "topic": "x"}\n{"input": "b", "ideal": "2", "topic": "y"}'),
+    ],
+)
+def test_the_file_and_the_returned_tables_are_whole_even_if_the_source_then_changes(name, text):
+    Path(name).write_text(text)
+    meant = goldframe.load(name).cases
+    drawn = goldframe.sample(name, "out", n=2)
+    Path(name).write_text("gone")
+    assert pickle.loads(pickle.dumps(drawn)).tables.cases.equals(meant)
+    assert goldframe.load(drawn.path).cases.drop("source").equals(meant.drop("source"))
+
+
+def test_a_stop_signal_leaves_all_the_new_sides_or_none(monkeypatch):
+    write_json("d.json", items({"a": 20}))
+    replace = Path.replace
+
+    def replace_and_stop(path, target):
+        moved = replace(path, target)
+        signal.raise_signal(signal.SIGINT)
+        return moved
+
+    monkeypatch.setattr(Path, "replace", replace_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        goldframe.split("d.json", "out")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["test.json", "train.json"]
+
+
+@pytest.mark.parametrize("line", ["sample golden.json -n 5 -o", "dedupe golden.json -o", "split golden.json -o"])
+def test_what_decides_a_verdict_is_kept_or_is_a_named_loss(cli, line):
+    goldframe.from_bench([DATA / "reports/baseline.json", DATA / "reports/later.json"], output="golden.json")
+    golden = read_json(write_json("golden.json", read_json("golden.json") | {"lower_is_better": ["text_rendering"]}))
+    assert cli(f"dataset {line} same").code == 0
+    for path in Path("same").iterdir():
+        assert read_json(path) | {"items": []} == golden | {"items": []}
+    ran = cli(f"dataset {line} other --to csv")
+    assert (ran.code, list(Path().glob("other/*"))) == (2, [])
+    assert "calibration" in ran.err
+    assert "lower_is_better" in ran.err

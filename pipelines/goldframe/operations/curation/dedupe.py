@@ -15,8 +15,9 @@ from goldframe.model.tables import Tables
 from goldframe.operations.curation.columns import mask_of, per_case
 from goldframe.operations.curation.contents import content_hashes, has_redactions, setting_keys
 from goldframe.operations.curation.duplicates import Duplicate, duplicates_of, listing
-from goldframe.operations.curation.paths import write_if_asked
+from goldframe.operations.curation.paths import file_for
 from goldframe.operations.curation.similarity import check_similarity, plain_texts, same_keys
+from goldframe.writing.cases import write_cases
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def dedupe(
     may_conflict = whole.height < suspects.height or (not drop_conflicts and suspects["content"].n_unique() > 1)
     conflicts = _repeats(_without(suspects, dropped), [], similarity) if may_conflict else dropped.clear()
     kept = tables.filter(~mask_of(tables, dropped["row"]))
-    path = write_if_asked(kept, output, to, allow_loss, force)
+    path = None if output is None else file_for(tables, output, to)
+    if path is not None:
+        write_cases(kept, path, to=to, force=force, allow_loss=allow_loss)
     listed = duplicates_of(pl.concat([dropped, conflicts]), tables, tables)
     return Deduped(path, kept.count(), listed[: dropped.height], listed[dropped.height :], kept)
 

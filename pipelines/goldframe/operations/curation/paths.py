@@ -10,7 +10,6 @@ from goldframe.loading.sources import read_leniently, set_aside
 from goldframe.model.options import Reading, Sources, paths_of
 from goldframe.model.projection import Projection
 from goldframe.model.tables import Tables
-from goldframe.writing.cases import write_cases
 
 
 def read_both(one: Sources, other: Sources, projection: Projection, reading: Reading) -> tuple[Tables, Tables]:
@@ -28,14 +27,12 @@ def suffix_for(tables: Tables, to: str | None) -> str:
     return own if own.lower() in suffixes else suffixes[0]
 
 
-def write_if_asked(tables: Tables, output: StrPath | None, to: str | None, allow_loss: bool, force: bool) -> str | None:
-    """Writes the cases if there is an output, and returns the file's path.
+def file_for(tables: Tables, output: StrPath, to: str | None) -> str:
+    """Returns the path of the file to write.
 
     An output with no extension is a folder, as a workflow's cases need. A file of that name could not be read.
     """
-    if output is None:
-        return None
     path = os.fspath(output)
-    if not Path(path).suffix or Path(path).is_dir():
-        path = os.path.join(path, f"cases{suffix_for(tables, to)}")  # noqa: PTH118 - a Path would mangle s3://
-    return write_cases(tables, path, to=to, force=force, allow_loss=allow_loss, inputs=tables.files).path
+    if Path(path).suffix and not Path(path).is_dir():
+        return path
+    return os.path.join(path, f"cases{suffix_for(tables, to)}")  # noqa: PTH118 - a Path would mangle s3://

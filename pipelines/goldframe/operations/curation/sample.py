@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
 from goldframe.errors import UsageError
 from goldframe.io.text import counted
-from goldframe.loading.sources import read
 from goldframe.model.options import Destination, Reading, Sources
 from goldframe.model.outcome import Block, Line, Outcome
-from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import Tables
 from goldframe.operations.curation.columns import mask_of, per_case
-from goldframe.operations.curation.paths import write_if_asked
+from goldframe.operations.curation.paths import file_for
 from goldframe.operations.curation.sampling import draws, values_of
+from goldframe.operations.curation.subsets import Subset, columns_for, read_population
+from goldframe.writing.cases import write_cases
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,20 @@ class Sample(Outcome):
         path: The file that was written, if any.
         items: The number of cases chosen.
         of: The number of cases in the source.
-        tables: The cases chosen, in the source's order.
     """
 
     path: str | None
     items: int
     of: int
-    tables: Tables = field(repr=False, compare=False)
+    _subset: Subset = field(repr=False, compare=False)
+
+    @property
+    def tables(self) -> Tables:
+        """The cases chosen, in the source's order."""
+        return self._subset.tables
+
+    def to_json(self) -> Any:
+        return {"path": self.path, "items": self.items, "of": self.of}
 
     def describe(self) -> Iterator[Block]:
         end = f": {self.path}" if self.path else "."
@@ -73,7 +80,8 @@ def sample(
     """
     if n < 1:
         raise UsageError(f"-n is {n}, and must be at least 1.")
-    tables = read(source, EVERYTHING, reading)
+    population = read_population(source, ["case_id", *columns_for(by)], output, to, reading)
+    tables = population.tables
     cases = per_case(tables, ["case_id"], lambda batch: draws(batch["case_id"], "sample", seed).to_frame())
     if by is None:
         chosen = cases.bottom_k(min(n, cases.height), by=["draw", "row"])
@@ -82,5 +90,8 @@ def sample(
         # Seats go to the strata as in Webster's method, after a first seat for each, the largest first.
         seat, size = pl.int_range(pl.len()).over("stratum"), pl.len().over("stratum")
         chosen = cases.bottom_k(min(n, cases.height), by=[seat > 0, (seat + 0.5) / size, "draw", "row"])
-    kept = tables.filter(mask_of(tables, chosen["row"]))
-    return Sample(write_if_asked(kept, output, to, allow_loss, force), chosen.height, cases.height, kept)
+    subset = Subset(population, mask_of(tables, chosen["row"]))
+    path = None if output is None else file_for(tables, output, to)
+    if path is not None:
+        write_cases(subset.to_write(path, to), path, to=to, force=force, allow_loss=allow_loss)
+    return Sample(path, chosen.height, cases.height, subset)

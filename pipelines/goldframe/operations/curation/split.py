@@ -19,16 +19,15 @@ from goldframe.io import dependencies, files
 from goldframe.io.compression import plain_name
 from goldframe.io.paths import StrPath
 from goldframe.io.text import counted
-from goldframe.loading.sources import read
 from goldframe.model.identity import hex_digits
 from goldframe.model.options import Reading, Sources, listed, name_of
 from goldframe.model.outcome import Block, Line, Outcome
-from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import Tables
 from goldframe.operations.curation.columns import per_case
 from goldframe.operations.curation.paths import suffix_for
 from goldframe.operations.curation.sampling import draws, values_of
 from goldframe.operations.curation.similarity import same_keys
+from goldframe.operations.curation.subsets import Subset, columns_for, read_population
 from goldframe.writing.cases import write_cases_to
 
 # As an output, this names the splits after the source, and puts them beside it.
@@ -37,11 +36,16 @@ BESIDE_SOURCE = "{source}-{split}"
 
 @dataclass(frozen=True)
 class SplitSide:
-    """One side of a split: its file, if one was written, its number of cases, and the cases."""
+    """One side of a split: its file, if one was written, and its number of cases."""
 
     path: str | None
     items: int
-    tables: Tables = field(repr=False, compare=False)
+    _subset: Subset = field(repr=False, compare=False)
+
+    @property
+    def tables(self) -> Tables:
+        """The cases of this side, in the source's order."""
+        return self._subset.tables
 
 
 @dataclass(frozen=True)
@@ -107,20 +111,21 @@ def split(
     shares = _shares(ratio)
     if output is None and dependencies.current():
         output = BESIDE_SOURCE  # A pipeline's step has no caller to return tables to.
-    tables = read(source, EVERYTHING, reading)
+    population = read_population(source, ["input", *columns_for(by, group)], output, to, reading)
+    tables = population.tables
     points = _points(tables, by, group, seed)
     numbers = pl.Series(list(accumulate(shares.values()))[:-1]).search_sorted(points, side="right")
-    sides = {name: tables.filter(numbers == number) for number, name in enumerate(shares)}
+    sides = {name: Subset(population, numbers == number) for number, name in enumerate(shares)}
     if output is None:
-        return Split({name: SplitSide(None, side.count(), side) for name, side in sides.items()})
+        return Split({name: SplitSide(None, int(side.mask.sum()), side) for name, side in sides.items()})
     pattern = _pattern(source, output, suffix_for(tables, to))
     paths = {name: pattern.replace("{split}", name) for name in sides}
     # An old test set beside a new training set would leak, so none is written unless all are.
     with files.writing_outputs(list(paths.values()), force=force, inputs=tables.files) as temporaries:
         for (name, side), temporary in zip(sides.items(), temporaries, strict=True):
             with temporary.open("w+b") as file:
-                write_cases_to(file, side, paths[name], to=to, allow_loss=allow_loss)
-    return Split({name: SplitSide(paths[name], side.count(), side) for name, side in sides.items()})
+                write_cases_to(file, side.to_write(paths[name], to), paths[name], to=to, allow_loss=allow_loss)
+    return Split({name: SplitSide(paths[name], int(side.mask.sum()), side) for name, side in sides.items()})
 
 
 def _shares(ratio: str | Mapping[str, float]) -> dict[str, float]:
