@@ -10,7 +10,7 @@ from goldframe.formats import registry
 from goldframe.formats.assemble import Assembly, Frames, checked, unchecked
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
-from goldframe.formats.rows import Rows
+from goldframe.formats.rows import PART_CASES, Rows
 from goldframe.io import compression, storage
 from goldframe.io.files import Buffer
 from goldframe.io.jsontext import MAX_DEPTH
@@ -32,14 +32,21 @@ _SPOOLED_CASES = 400_000
 class Reader:
     """Reads files one after another. Those of a pooled format go into ``pools``, by the format's name.
 
-    ``is_spooled`` says that batches go to a spool, and not to a snapshot. A pool then keeps all its rows, so that those
-    of a file that fails can be taken back.
+    Unless ``drains_pools``, a pool keeps all its rows, so that those of a file that fails can be taken back.
+    ``batch_cases`` is the number of cases at which rows are drained.
     """
 
-    def __init__(self, source: StrPath, projection: Projection, reading: Reading, is_spooled: bool = False) -> None:
+    def __init__(
+        self,
+        source: StrPath,
+        projection: Projection,
+        reading: Reading,
+        drains_pools: bool = True,
+        batch_cases: int = PART_CASES,
+    ) -> None:
         self.source, self.projection, self.reading = source, projection, reading
         self.pools: dict[str, Rows] = {}
-        self._name, self._is_spooled = as_given(source), is_spooled
+        self._name, self._drains_pools, self._batch_cases = as_given(source), drains_pools, batch_cases
         self._encoding = reading.get("encoding")
         self._last_trace: Format | None = None
 
@@ -66,7 +73,7 @@ class Reader:
             return None
         rows = self.pools.get(format.name) or self._rows(format)
         rows.file = document.name if format.pooled else None
-        rows.drain = partial(drain, format) if drain and not (self._is_spooled and format.pooled) else None
+        rows.drain = partial(drain, format) if drain and (self._drains_pools or not format.pooled) else None
         before = rows.count, len(rows.findings)
         try:
             format.read(document, rows)
@@ -96,8 +103,7 @@ class Reader:
         if format.pooled or (format.repeats == "attempts" and not projection.rows_only):
             projection = replace(projection.plus("cases.case_id"), first=None)
         rows = Rows(projection, self.reading)
-        if self._is_spooled:
-            rows.batch_cases = _SPOOLED_CASES
+        rows.batch_cases = self._batch_cases
         return rows
 
 
@@ -182,7 +188,7 @@ def load_batch(
 ) -> Loaded:
     """Reads some files of a source, from their ``contents`` if those are at hand."""
     contents = contents or storage.read_each([located(source, path) for path in paths])
-    reader = Reader(source, projection, reading, is_spooled=True)
+    reader = Reader(source, projection, reading, drains_pools=False, batch_cases=_SPOOLED_CASES)
     loaded = Loaded(pools=reader.pools)
     for path, data in zip(paths, contents, strict=True):
         loaded.take(path, partial(reader.read, path, data), spool)
@@ -194,7 +200,7 @@ def load_batch(
 
 def load_document(document: Document, projection: Projection, reading: Reading, spool: Spool) -> Loaded:
     """Reads a source that is in memory."""
-    reader = Reader(document.name, projection, reading, is_spooled=True)
+    reader = Reader(document.name, projection, reading, drains_pools=False, batch_cases=_SPOOLED_CASES)
     loaded = Loaded(pools=reader.pools)
     loaded.take(document.name, partial(reader.read_document, document), spool)
     return loaded

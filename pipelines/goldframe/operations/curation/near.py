@@ -22,7 +22,7 @@ _MAX_ROWS = 24
 # The chance that the bands miss a pair whose similarity is exactly the threshold. More similar pairs are missed less.
 _MISS = 0.01
 # With no more candidates than this for each text, ruling them out is quicker than computing MinHash.
-_FEW_CANDIDATES = 1000
+_FEW_CANDIDATES = 100
 # A bitmap has this many bits for each shingle by which twins may differ, so that few differences share a bit.
 _BITS_PER_DIFFERENCE = 10
 _MAX_WORDS = 64
