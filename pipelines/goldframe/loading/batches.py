@@ -102,6 +102,9 @@ class Reader:
         # Repeats are merged by id, and a pool's files may clash by it, whatever the operation asked for.
         if format.pooled or (format.repeats == "attempts" and not projection.rows_only):
             projection = replace(projection.plus("cases.case_id"), first=None)
+        # A record holds a copy of its case's output, which is redacted along with the output itself.
+        if format.holds == "cases" and projection.wants("cases", "record"):
+            projection = projection.plus("results.output")
         rows = Rows(projection, self.reading)
         rows.batch_cases = self._batch_cases
         return rows

@@ -35,6 +35,8 @@ def by_brute_force(texts, groups, similarity, indexed):
 @pytest.mark.parametrize("similarity", [0.5, 0.8, 0.9, 1])
 def test_the_pairs_are_those_of_brute_force(monkeypatch, similarity, template_words, indexed):
     monkeypatch.setattr(shingles, "_CHUNK", 2000)
+    monkeypatch.setattr(near, "_MANY_CANDIDATES", 30)
+    monkeypatch.setattr(near, "_FEW_CANDIDATES", 10**6)
     texts = texts_of(template_words, template_words)
     groups = [row % 5 == 0 for row in range(len(texts))]
     found = near.near_pairs(pl.Series(texts), pl.Series(groups), similarity, indexed).rows()

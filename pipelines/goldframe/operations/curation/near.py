@@ -22,7 +22,10 @@ _MAX_ROWS = 24
 # The chance that the bands miss a pair whose similarity is exactly the threshold. More similar pairs are missed less.
 _MISS = 0.01
 # With no more candidates than this for each text, ruling them out is quicker than computing MinHash.
-_FEW_CANDIDATES = 100
+_FEW_CANDIDATES = 300
+# A text with more candidates than this is taken alone, once it is known which of them were dropped.
+_MANY_CANDIDATES = 1000
+_PAIRS_AT_ONCE = 1 << 16
 # A bitmap has this many bits for each shingle by which twins may differ, so that few differences share a bit.
 _BITS_PER_DIFFERENCE = 10
 _MAX_WORDS = 64
@@ -49,14 +52,21 @@ def _scan(
     if indexes[0].candidates.sum() > _FEW_CANDIDATES * count:
         indexes.append(_Index.of(*_bands(shingles, similarity), groups, indexed))
     costs = np.stack([index.candidates for index in indexes])
-    is_kept = np.ones(count, np.bool_)
+    choices, costs = costs.argmin(axis=0), costs.min(axis=0)
     measure = _Measure(shingles, similarity)
-    suspects = np.flatnonzero(costs.min(axis=0))
-    with progress.track("Comparing inputs", len(suspects)) as advance:
-        for text, choice in zip(suspects.tolist(), costs.argmin(axis=0)[suspects].tolist(), strict=True):
+    may_have_twin = costs > _MANY_CANDIDATES
+    # Most texts have few candidates and no twin, and are cleared together.
+    for number, index in enumerate(indexes):
+        texts = np.flatnonzero((choices == number) & (costs > 0) & ~may_have_twin)
+        for some in np.array_split(texts, 1 + costs[texts].sum() // _PAIRS_AT_ONCE):
+            owners = np.repeat(some, costs[some])
+            may_have_twin[owners[measure.may_be_twins(owners, index.proposed(some))]] = True
+    is_kept = np.ones(count, np.bool_)
+    with progress.track("Comparing inputs", int(may_have_twin.sum())) as advance:
+        for text in np.flatnonzero(may_have_twin).tolist():
             earlier = text if indexed is None else indexed
-            if costs[choice, text] < earlier:
-                candidates = indexes[choice].proposed(text)
+            if costs[text] < earlier:
+                candidates = indexes[choices[text]].proposed(np.array([text]))
                 candidates = candidates[is_kept[candidates]]
             else:
                 candidates = np.flatnonzero(is_kept[:earlier] & (groups[:earlier] == groups[text]))
@@ -125,10 +135,10 @@ class _Index:
         starts = offsets(sizes)
         return cls(members, firsts, counts, starts, np.add.reduceat(counts, starts[:-1], dtype=np.int64))
 
-    def proposed(self, text: int) -> Array:
-        """Returns the earlier texts that share a key with one, each as often as it does."""
-        own = slice(self.starts[text], self.starts[text + 1])
-        return self.members[ranges(self.firsts[own], self.counts[own])]
+    def proposed(self, texts: Array) -> Array:
+        """Returns for each text in turn the earlier texts that share a key with it, each as often as it does."""
+        keys = ranges(self.starts[texts], self.starts[texts + 1] - self.starts[texts])
+        return self.members[ranges(self.firsts[keys], self.counts[keys])]
 
 
 class _Measure:
@@ -144,11 +154,15 @@ class _Measure:
         self._ones = np.ones(words, np.float32)
         self._is_own = np.zeros(shingles.distinct, np.bool_)
 
+    def may_be_twins(self, texts: Array | int, candidates: Array) -> Array:
+        """Rules pairs out by their bitmaps: each bit that differs stands for a shingle that only one of the two has."""
+        differing = np.bitwise_count(self._bitmaps.take(candidates, axis=0) ^ self._bitmaps.take(texts, axis=0))
+        may_be: Array = differing @ self._ones <= self._share * (self._sizes[candidates] + self._sizes[texts])
+        return may_be
+
     def first_twin(self, text: int, candidates: Array) -> tuple[int, float] | None:
         """Returns the first of the candidates that is a twin, with its similarity."""
-        # Each bit that differs stands for at least one shingle that only one of the two has.
-        differing = np.bitwise_count(self._bitmaps.take(candidates, axis=0) ^ self._bitmaps[text]) @ self._ones
-        candidates = candidates[differing <= self._share * (self._sizes[candidates] + self._sizes[text])]
+        candidates = candidates[self.may_be_twins(text, candidates)]
         if not len(candidates):
             return None
         own, candidates = self._shingles.of(text), np.unique(candidates)
