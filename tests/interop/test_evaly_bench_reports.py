@@ -4,7 +4,7 @@ import pytest
 
 import goldframe
 from interop.test_evaly_datasets import evaly
-from operations.running.project import evaluators  # noqa: F401
+from operations.running.project import evaluators
 from support import read_json, write_json
 
 JUDGES = """
