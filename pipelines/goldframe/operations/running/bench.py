@@ -21,7 +21,7 @@ from goldframe.model.projection import EVERYTHING, Projection
 from goldframe.model.tables import Tables
 from goldframe.operations.running import plan, stored
 from goldframe.operations.running.bench_outcome import Bench, problems_of
-from goldframe.operations.running.bench_run import BenchRun, most_reruns
+from goldframe.operations.running.bench_run import BenchRun
 from goldframe.operations.running.builtin.models import BuiltinModels
 from goldframe.operations.running.project_files import ProjectFiles, folders_named_in
 from goldframe.operations.running.resume import STATE_FOLDER, Fingerprint
@@ -187,10 +187,13 @@ def bench(
             target_version=builtin_version or (watched.version if watched else None),
             labels=session.labels(label),
         )
-        run = BenchRun(session, tables, trials, type, facts, policy, as_given(path), check_expected and not no_confirm)
+        run = BenchRun(session, tables, trials, type, facts, as_given(path))
+        checked = None
         if check_expected:
+            from goldframe.operations.running.checked_run import CheckedRun
+
             plan.check_expectations(cases, [each.name for each in session.evaluators], policy, source)
-            run.rehearse_check()
+            checked = CheckedRun(run, policy, confirms=not no_confirm)
 
         # Taking the lock shows that the folder can be written. Another run may have held it, and made the file.
         session.enter_context(files.locked(path))
@@ -202,19 +205,18 @@ def bench(
             folder, which, models, Fingerprint(key, evaluators_key(scoring), watched, making.is_builtin)
         )
         _take_over(session, trials, earlier, facts, restart=restart, resume=resume)
-        session.start(
-            trials, extra=most_reruns(len(cases), len(models)) if run.confirms else 0, yes=yes, confirm=confirm
-        )
+        session.start(trials, extra=checked.most_reruns if checked else 0, yes=yes, confirm=confirm)
         if restart:
             session.journal.discard()
         with session.spending():
-            if stop_early:
-                run.run_until_plain(session.journal.seed if seed is None else seed)
+            if checked and stop_early:
+                checked.run_until_plain(session.journal.seed if seed is None else seed)
             else:
-                run.run_all()
-            # A check that cannot be made says so below, once the report that was paid for is safe.
-            with suppress(UsageError, SourceError):
-                run.confirm()
+                session.complete(trials)
+            if checked:
+                # A check that cannot be made says so below, once the report that was paid for is safe.
+                with suppress(UsageError, SourceError):
+                    checked.confirm()
             if watched and not (resume or making.is_builtin):
                 _refuse_mixture(watched.edited_meanwhile(), making)
             files.write_output(path, run.draft.data, force=True)
@@ -222,7 +224,7 @@ def bench(
     problems = list(problems_of(run.done))
     if problems:
         log.info("To make only the calls that failed, run again with --retry-failed %s.", os.fspath(path))
-    checks = {name: run.check(name) for name in models if check_expected}
+    checks = {name: checked.check(name) for name in models} if checked else {}
     return Bench(os.fspath(path), run.draft.summary, problems, checks, run.draft.tables)
 
 
