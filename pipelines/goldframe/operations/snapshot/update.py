@@ -214,7 +214,8 @@ class _Update:
 
     def _taken(self) -> list[StoredSource]:
         """The sources that come from other snapshots or from memory, now or in an earlier run."""
-        request, sources = self.request, []
+        request = self.request
+        sources: list[StoredSource] = []
         for path in request.snapshots:
             sources += taken.from_snapshot(as_given(path), os.fspath(path), self.reading, self.staging, self.stored)
         in_memory = taken.from_tables(request.tables, self.reading, self.staging) if request.tables else []
