@@ -105,7 +105,7 @@ class _BatchWriter:
         self._batch, self._name = batch, as_given(batch.source)
         # A large file is a batch by itself, so the parts that it has drained can be dropped if it fails later.
         self._is_alone = len(batch.files) == 1
-        self._reader = Reader(batch.source, Projection(checks=True), batch.reading, is_spooled=not self._is_alone)
+        self._reader = Reader(batch.source, Projection(checks=True), batch.reading, drains_pools=self._is_alone)
         self._whole: list[StoredSource] = []
         self._pools: dict[str, StoredSource] = {}
         self._spans: dict[str, list[FileSpans]] = defaultdict(list)
