@@ -11,6 +11,7 @@ from goldframe.formats.base import OutputFile, Writer
 from goldframe.formats.evaly.dataset_text import item_of
 from goldframe.formats.evaly.kinds import KINDS, Kind, container_of
 from goldframe.formats.syntax import dump, spliced
+from goldframe.formats.tabular.flat import other_fields
 from goldframe.model.case import Case
 from goldframe.model.identity import lone_text
 
@@ -49,14 +50,23 @@ def _dataset(cases: Sequence[Case], kind: Kind, container: str, target: OutputFi
 def _kind(cases: Sequence[Case], target: OutputFile) -> Kind:
     if target.type in KINDS:
         return KINDS[target.type]
-    if cases and all(type(case.input) is dict and "image_url" in case.input for case in cases):
+    if cases and all(type(case.input) is dict and case.input.keys() == {"image_url", "instruction"} for case in cases):
         return KINDS["img2img"]
-    if any(case.output is not msgspec.UNSET for case in cases):
-        fields = {key for case in cases for key in (*(case.metadata or ()), *(case.extra or ()))}
-        return KINDS["rag" if "contexts" in fields else "agent" if "tool_calls" in fields else "text"]
     are_texts = all(lone_text(case.input) is not None for case in cases)
+    if any(case.output is not msgspec.UNSET for case in cases):
+        fields = list(map(other_fields, cases))
+        contexts = [own["contexts"] for own in fields if "contexts" in own]
+        if contexts and all(map(_is_texts, contexts)) and are_texts:
+            return KINDS["rag"]
+        return KINDS["agent" if any("tool_calls" in own for own in fields) else "text"]
     are_answered = any(case.ground_truth is not None for case in cases)
     return KINDS["text2img" if are_texts and (target.text_key == "prompt" or not are_answered) else "text"]
+
+
+def _is_texts(contexts: Any) -> bool:
+    """Whether evaly takes a value for contexts: a list of texts, or of objects that hold one."""
+    entries = contexts if type(contexts) is list else []
+    return bool(entries) and all(type(each.get("text") if type(each) is dict else each) is str for each in entries)
 
 
 def _with_own_fields(case: Case, kind: Kind) -> Case:

@@ -34,7 +34,7 @@ def split(column: Column, name: str) -> Chats:
         return Chats(column, Column.empty(len(is_list)))
     inputs, answers = [], []
     for value in column.filter(is_list).decoded():
-        messages = as_messages(cells.printed_list(value), normal(name)) or ()
+        messages = as_messages(cells.printed_list(value), normal(name)) or []
         has_answer = len(messages) > 1 and _is_answer(messages)
         inputs.append(messages[:-1] if has_answer else messages or value)
         answers.append(_content(messages[-1]) if has_answer else None)

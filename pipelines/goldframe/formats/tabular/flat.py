@@ -32,8 +32,8 @@ from goldframe.model.identity import LONE_TEXT_KEYS
 from goldframe.model.tables import CASE_KEY, Tables
 
 # "odd text" is text that a sheet would not give back as it is, such as a blank one.
-Kind = Literal["text", "odd text", "score", "integer", "float", "boolean", "texts", "json"]
-DTYPES: dict[Kind, pl.DataType] = {
+ValueKind = Literal["text", "odd text", "score", "integer", "float", "boolean", "texts", "json"]
+DTYPES: dict[ValueKind, pl.DataType] = {
     "text": pl.String(),
     "odd text": pl.String(),
     "score": pl.Float64(),
@@ -47,7 +47,7 @@ DTYPES: dict[Kind, pl.DataType] = {
 _MOST_COLUMNS = 200
 _TEXT = r'"(?:[^"\\]|\\.)*"'
 _WRAPPER = rf'^\{{"({"|".join(LONE_TEXT_KEYS)})":'
-_PATTERNS: dict[Kind, str] = {
+_PATTERNS: dict[ValueKind, str] = {
     "integer": r"^-?[0-9]{1,18}$",
     "float": r"^-?[0-9]+[.e]",
     "boolean": "^(?:true|false)$",
@@ -88,9 +88,9 @@ class FlatTable:
         self.losses: Counter[str] = Counter()
         self._unwraps = False  # Whether some input is a text under a key, as in {"prompt": ...}.
         self._input_name, self._input_keys = self._input_form(text_key)
-        fields: dict[str, Kind] = {}
-        dimensions: dict[str, Kind] = {}
-        keys: dict[str, Kind] = {}
+        fields: dict[str, ValueKind] = {}
+        dimensions: dict[str, ValueKind] = {}
+        keys: dict[str, ValueKind] = {}
         for batch in ahead(self._flattened()):
             self.losses += batch.losses
             _widen(fields, batch.fields, has_header)
@@ -117,7 +117,7 @@ class FlatTable:
         table._tables = first
         return table
 
-    def names(self, native: Collection[Kind]) -> list[str]:
+    def names(self, native: Collection[ValueKind]) -> list[str]:
         """The header of a file that has the ``native`` kinds beside text. Others are JSON, under ``NAME:json``."""
         plain = ("text", "score", *native)
         marked = (
@@ -125,11 +125,11 @@ class FlatTable:
         )
         return [*marked, *self.blank_columns]
 
-    def dtypes(self, native: Collection[Kind]) -> list[pl.DataType]:
+    def dtypes(self, native: Collection[ValueKind]) -> list[pl.DataType]:
         own = (DTYPES[kind] if kind in native else pl.String() for kind in self._kinds.values())
         return [*own, *(pl.String() for _ in self.blank_columns)]
 
-    def cells(self, native: Collection[Kind]) -> Iterator[list[pl.Series]]:
+    def cells(self, native: Collection[ValueKind]) -> Iterator[list[pl.Series]]:
         """The columns that go with ``names``, a batch at a time."""
         for height, columns in self._columns():
             cells = [_cells(columns[name], kind, native) for name, kind in self._kinds.items()]
@@ -250,7 +250,7 @@ def _metadata_columns(keys: Sequence[str], beside: Sequence[str]) -> dict[str, s
         names |= {key: f"metadata.{key}" for key in misread}
 
 
-def _widen(kinds: dict[str, Kind], columns: dict[str, Column], is_typed: bool) -> None:
+def _widen(kinds: dict[str, ValueKind], columns: dict[str, Column], is_typed: bool) -> None:
     """Makes each column's kind one that holds these values too."""
     for name, column in columns.items():
         if column.has_values and kinds.get(name) != "json":
@@ -259,7 +259,7 @@ def _widen(kinds: dict[str, Kind], columns: dict[str, Column], is_typed: bool) -
             kinds[name] = kind if len(both) == 1 else "odd text" if both == {"text", "odd text"} else "json"
 
 
-def _kind_of(column: Column, name: str) -> Kind:
+def _kind_of(column: Column, name: str) -> ValueKind:
     if name == LITERAL_INPUT:
         return "json"
     values = column.values.drop_nulls()
@@ -274,7 +274,7 @@ def _kind_of(column: Column, name: str) -> Kind:
     return "odd text" if is_odd.any() else "text"
 
 
-def _cells(column: Column, kind: Kind, native: Collection[Kind]) -> pl.Series:
+def _cells(column: Column, kind: ValueKind, native: Collection[ValueKind]) -> pl.Series:
     if kind == "text" or (kind == "odd text" and kind in native):
         return column.texts
     return column.json.str.json_decode(DTYPES[kind]) if kind in native else column.json

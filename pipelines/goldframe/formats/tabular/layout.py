@@ -186,8 +186,8 @@ def resolve(columns: Sequence[str], mapped: Layout, vocabulary: Vocabulary, file
         return layout
     others = {"ground_truth": OTHER_REFERENCES, **({} if layout.has_input else {"input": OTHER_INPUTS})}
     for name, names in (others | (RESULT_NAMES if layout.holds_results else {})).items():
-        if name not in layout.fields and (column := first_named(names, free)):
-            layout.fields[name] = column
+        if name not in layout.fields and (other := first_named(names, free)):
+            layout.fields[name] = other
     if layout.fields.get("input") and not mapped.has_input:
         _join_companions(layout, [column for column in free if column not in layout.columns])
     return layout

@@ -20,7 +20,7 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
     with ThreadPoolExecutor(1) as pool:
         item = next(items, None)
         while item is not None:
-            coming = pool.submit(context.run, next, items, None)
+            coming = pool.submit(context.run, lambda: next(items, None))
             yield item
             item = coming.result()
 

@@ -22,7 +22,7 @@ from goldframe.formats.records import DecodedRows
 from goldframe.formats.tabular import grid
 from goldframe.formats.tabular.batch import RowBatch, Scan
 from goldframe.formats.tabular.container import Container, IsHeader, Records
-from goldframe.formats.tabular.flat import FlatTable
+from goldframe.formats.tabular.flat import FlatTable, ValueKind
 from goldframe.formats.tabular.layout import parse_map
 from goldframe.io import jsontext
 
@@ -31,6 +31,7 @@ MAX_EXPANSION = 100
 _FREE_BYTES = 1 << 24  # Up to this size, content may be any multiple of the file.
 _SHEET_ROWS = 1 << 20
 _BATCH_CELLS = 1 << 17  # A row may be 16,384 cells wide, however few are filled.
+_NATIVE: tuple[ValueKind, ...] = ("score",)
 _COMPUTED = re.compile(rb"</f><v>(?!0?<)")
 _TIMES: dict[str, Any] = {kind.__name__: kind for kind in (datetime.datetime, datetime.date, datetime.time)}
 
@@ -55,8 +56,8 @@ class Workbook(Container):
         def rows(cells: Sequence[pl.Series]) -> Iterator[Sequence[Any]]:
             return zip(*(values.to_list() for values in cells), strict=True)
 
-        batches = map(rows, table.cells(native=("score",)))
-        file.write(sheet_bytes("cases", chain([table.names(("score",))], chain.from_iterable(batches)), target.path))
+        batches = map(rows, table.cells(_NATIVE))
+        file.write(sheet_bytes("cases", chain([table.names(_NATIVE)], chain.from_iterable(batches)), target.path))
 
     def can_restore(self, header: Any, target: OutputFile) -> bool:
         return header.get("syntax") == "xlsx" and target.suffix in self.suffixes
