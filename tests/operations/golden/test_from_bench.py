@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import goldframe
+from operations.verdicts.synthetic import text_run
 from support import DATA, read_json, report, write_json
 
 BASELINE, LATER = DATA / "reports/baseline.json", DATA / "reports/later.json"
@@ -204,3 +205,26 @@ def test_a_snapshot_of_a_set_and_its_report_serves_as_either(cli):
     cli("dataset from-bench snap -o again.json")
     assert read_json("again.json")["items"] == read_json("g.json")["items"]
     assert cli("check snap snap").code == 0
+
+
+def test_without_an_output_the_set_is_only_returned():
+    golden = goldframe.from_bench([goldframe.load(BASELINE), goldframe.load(LATER)])
+    assert (golden.path, list(Path().iterdir())) == (None, [])
+    golden.tables.write("g.json")
+    held, written = (goldframe.check(each, BASELINE, allow_missing=True).to_json() for each in (golden, "g.json"))
+    assert (held["rule"], held) == ("calibrated", written)
+
+
+def test_a_review_sheet_gives_scores_references_and_drops(cli):
+    run = text_run("r.json", [1, 0, 0, 1], lambda number: {"ground_truth": "Lima"})
+    Path("sheet.csv").write_text("id,human.correct,reference,decision\nc1,1,Cusco,\nc2,,Quito,\nc3,,,drop\n")
+    assert "1 dropped or removed" in cli("dataset from-bench -o g.json --labels sheet.csv", run).out
+    items = [
+        (item["expected"], item["expected_scores"], "expected_out_of_date" in item)
+        for item in read_json("g.json")["items"]
+    ]
+    assert items == [
+        ("Lima", {"correct": 1, "overall": 1}, False),
+        ("Cusco", {"correct": 1, "overall": 1}, False),
+        ("Quito", {"correct": 0, "overall": 0}, True),
+    ]

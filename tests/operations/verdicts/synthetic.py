@@ -86,3 +86,31 @@ def write_run(path, scores, scale=(0, 1), slice_size=0, **header):
     document = {"eval_type": "bench", "scale": scale, "summary": {"m": {}}, **header, "items": items}
     Path(path).write_bytes(msgspec.json.encode(document))
     return path
+
+
+def text_run(path, outcomes, fields=lambda number: {}, spent=None, **header):
+    """A report of a text system, with the cases `c0` onwards.
+
+    An outcome is a score for `correct`, a mapping of scores, None for a crash, or a list of these for attempts. The
+    score "n/a" does not apply. `fields` gives a case's other keys, and `spent` each attempt's cost and latency.
+    """
+
+    def attempt(outcome):
+        if outcome is None:
+            return {"status": "failed", "error": "crashed"}
+        scores = outcome if isinstance(outcome, dict) else {"correct": outcome}
+        marks = {name: {"verdict": "not_applicable"} if score == "n/a" else score for name, score in scores.items()}
+        costs = dict(zip(("generation_cost_usd", "generation_time_ms"), spent, strict=True)) if spent else {}
+        return {"status": "success", "output": "an answer", "scores": marks, **costs}
+
+    items = [
+        {
+            "item_id": f"c{number}",
+            "input": f"question {number}",
+            **fields(number),
+            "results": {"m": {"attempts": list(map(attempt, outcome if isinstance(outcome, list) else [outcome]))}},
+        }
+        for number, outcome in enumerate(outcomes)
+    ]
+    document = {"eval_type": "bench", "type": "text", "scale": [0, 1], "summary": {"m": {}}, **header, "items": items}
+    return write_json(path, document)

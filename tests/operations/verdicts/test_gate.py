@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pytest
+
+import goldframe
+from operations.verdicts.synthetic import text_run
+from support import read_json, report
+
+
+def test_every_model_is_held_to_every_limit(cli):
+    report(
+        "r.json",
+        {"good": {"a": {"q": 4, "r": 5}, "b": {"q": 4, "r": 4}}, "bad": {"a": {"q": 4, "r": 4}, "b": {"q": 2, "r": 4}}},
+    )
+    ran = cli("gate --report r.json --threshold 3.5 --dimension-threshold q:4 --json --junit r.xml")
+    assert (ran.code, ran.json["passed"], ran.json["verdict"]) == (1, False, "regressed")
+    assert [(row["model"], row["dimension"], row["value"], row["passed"]) for row in ran.json["checks"]] == [
+        ("good", "overall", 4.25, True),
+        ("good", "q", 4, True),
+        ("bad", "overall", 3.5, True),
+        ("bad", "q", 3, False),
+    ]
+    assert Path("r.xml").read_text(encoding="utf-8").count("<failure") == 1
+    assert cli("gate --report r.json --dimension-threshold q:4 --model good").code == 0
+
+
+def test_the_values_are_those_of_evalys_summary(shared):
+    path = shared / "samples/evaly/t2i-3x12.json"
+    values = {check.model: check.value for check in goldframe.gate(path, threshold=1).checks}
+    assert values == {model: summary["overall_score"] for model, summary in read_json(path)["summary"].items()}
+
+
+def test_cost_is_a_total_and_latency_a_mean():
+    run = text_run("r.json", [[1, 1]] * 5, spent=(0.25, 300))
+    assert goldframe.gate(run, max=["cost_usd:2.50", "latency_ms:300"]).passed
+    assert goldframe.gate(run, max="cost_usd:2.49").headline.startswith("The cost_usd of m is 2.5, above 2.49")
+
+
+@pytest.mark.parametrize("lost", [None, {"correct": None, "other": 1}, [1, None]])
+def test_a_mean_of_the_survivors_is_not_a_pass(lost):
+    run = text_run("r.json", [1] * 9 + [lost])
+    assert goldframe.gate(run, metric_threshold="correct:0.9").verdict == "incomplete"
+    assert goldframe.gate(run, metric_threshold="correct:0.9", max_missing=0.1).passed
+
+
+def test_a_run_with_no_score_never_passes():
+    assert goldframe.gate(text_run("r.json", [None] * 3), threshold=0, allow_missing=True).verdict == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("", "No limit was given"),
+        ("--threshold nan", "--threshold"),
+        ("--dimension-threshold corect:1", "Did you mean 'correct'?"),
+        ("--dimension-threshold correct", "not a name and a number"),
+        ("--metric-threshold toxic:0.1", "--max toxic:0.1"),
+        ("--max cost_usd:1", "has no 'cost_usd'"),
+    ],
+)
+def test_a_mistake_is_named(cli, options, complaint):
+    ran = cli(f"gate {options} --report", text_run("r.json", [{"correct": 1, "toxic": 0}], lower_is_better=["toxic"]))
+    assert (ran.code, complaint in ran.err) == (2, True)
