@@ -4,7 +4,7 @@ import pytest
 
 import goldframe
 from operations.verdicts.synthetic import text_run
-from support import read_json, report
+from support import report
 
 
 def test_every_model_is_held_to_every_limit(cli):
@@ -20,14 +20,14 @@ def test_every_model_is_held_to_every_limit(cli):
         ("bad", "overall", 3.5, True),
         ("bad", "q", 3, False),
     ]
-    assert Path("r.xml").read_text(encoding="utf-8").count("<failure") == 1
+    assert "at least 4, Verdict: too low</failure>" in Path("r.xml").read_text(encoding="utf-8")
     assert cli("gate --report r.json --dimension-threshold q:4 --model good").code == 0
 
 
-def test_the_values_are_those_of_evalys_summary(shared):
-    path = shared / "samples/evaly/t2i-3x12.json"
-    values = {check.model: check.value for check in goldframe.gate(path, threshold=1).checks}
-    assert values == {model: summary["overall_score"] for model, summary in read_json(path)["summary"].items()}
+def test_where_evalys_summary_has_another_overall_a_note_says_so(shared):
+    gated = goldframe.gate(shared / "samples/evaly/t2i-3x12.json", threshold=1)
+    assert [check.value for check in gated.checks] == [3.56, 4.01, 4.3]
+    assert [note.split()[-1] for note in gated.notes()] == ["3.55.", "4.02."]
 
 
 def test_cost_is_a_total_and_latency_a_mean():

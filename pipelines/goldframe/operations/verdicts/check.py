@@ -15,7 +15,7 @@ from goldframe.operations.verdicts.baseline import Baseline, baseline_of, side_o
 from goldframe.operations.verdicts.calibration import Calibration
 from goldframe.operations.verdicts.check_outcome import Check
 from goldframe.operations.verdicts.facts import extra_of
-from goldframe.operations.verdicts.paired import PairedSides, pair_sides, without_repeated_overall
+from goldframe.operations.verdicts.paired import PairedSides, overall_is_repeat, pair_sides
 from goldframe.operations.verdicts.policy import ALPHA, Names, Policy, Rule, as_names
 from goldframe.operations.verdicts.side import side_of_runs
 from goldframe.reports.write import check_destinations, write_reports
@@ -119,7 +119,7 @@ def check_against(golden: Tables, run: Tables, *, model: str | None = None, poli
         ruling = replace(ruling, scores=suspects.with_reruns(ruling.scores, found))
     may_be_noise = ruling.scores.filter("is_failure", ~pl.col("is_typed"), ~pl.col("is_must_pass")).height > 0
     is_unmeasured = known is None and policy.rule is None and bool(baseline and baseline.single_run)
-    rule: Rule = "calibrated" if known and (stored or known.dimensions) else "floor"
+    rule: Rule = "calibrated" if known and known.dimensions else "floor"
     return Check(paired, ruling, policy, header.source, after.name, model, rule, found, is_unmeasured and may_be_noise)
 
 
@@ -145,8 +145,10 @@ def _with_rules(
             has_noise &= ~pl.col("is_typed")
         elif not has_baseline:
             scores = scores.with_columns(is_typed=pl.col("is_added") | ~has_noise)
-        if known.dimensions and not as_names(policy.dimension):
-            scores = without_repeated_overall(scores)
+    if not as_names(policy.dimension) and overall_is_repeat(scores):
+        # Under the floor rule a repeat changes no verdict, so the JSON goes on listing it.
+        is_repeat = pl.col("dimension") == "overall"
+        scores = scores.filter(~is_repeat) if known and known.dimensions else scores.with_columns(is_repeat=is_repeat)
     rule = (
         pl.when("is_cost").then(pl.lit("paired")).when(has_noise).then(pl.lit("calibrated")).otherwise(pl.lit("floor"))
     )

@@ -54,7 +54,10 @@ class Check(PairedOutcome):
         return f"{self.report} ({self.model}) against {self.golden}, by the {self.rule} rule"
 
     def assurance(self) -> str:
-        scores, cases = counted(self._checked, "score"), counted(self.coverage.cases_scored, "case")
+        scores, cases = (
+            counted(self._distinct.filter("decides")["after"].count(), "score"),
+            counted(self.coverage.cases_scored, "case"),
+        )
         rest = f" ({counted(self.sides.not_run, 'case')} not run)" if self.sides.not_run else ""
         return f"checked {scores} in {cases}{rest}, and none fell short of the expected{self._allowance}"
 
@@ -76,7 +79,7 @@ class Check(PairedOutcome):
         return {
             **{name: getattr(self, name) for name in ("rule", "model", "tolerance", "alpha")},
             "cases": self.coverage.cases,
-            "checked": self._checked,
+            "checked": self.ruling.scores.filter("decides")["after"].count(),
             "not_run": self.sides.not_run,
             "suspects": [{key: getattr(suspect, key) for key in _SUSPECT_KEYS} for suspect in self.suspects],
             **super().details(),
@@ -96,22 +99,18 @@ class Check(PairedOutcome):
             yield f"the suite is worse than noise explains ({', '.join(fallen)})"
 
     def _case_drops(self) -> str:
-        is_strict = self.ruling.scores.filter("is_failure")["is_must_pass"].all()
+        is_strict = self._distinct.filter("is_failure")["is_must_pass"].all()
         if is_strict:
             return super()._case_drops()
         return f"{self._count_violations()} fell short of the expected{self._allowance}"
 
     def _case_grids(self) -> Iterator[Block]:
-        failures = self.ruling.scores.filter("is_failure").sort("gain", maintain_order=True)
+        failures = self._distinct.filter("is_failure").sort("gain", maintain_order=True)
         numeric = ("Expected", "Actual", "Delta", *(["Allowed"] if self._has_tests else []))
         rows = [_violation_row(row)[: 2 + len(numeric)] for row in failures.head(SHOWN).iter_rows(named=True)]
         yield from listing("Violations", ("Case", "Dimension", *numeric), rows, failures.height, numeric)
         if (blamed := self.falls(only_blamed=True)).height > failures.height:
             yield from self._fall_grid(blamed, ("Expected", "Actual"))
-
-    @property
-    def _checked(self) -> int:
-        return self.ruling.scores.filter("decides")["after"].count()
 
     @property
     def _has_tests(self) -> bool:
@@ -129,7 +128,7 @@ class Check(PairedOutcome):
     def _noise_notes(self) -> Iterator[str]:
         """Noise moves each dimension both ways. One that only falls has changed, whatever the others do."""
         moves = (
-            self.ruling.scores.filter("decides")
+            self._distinct.filter("decides")
             .group_by("dimension")
             .agg(drops=pl.col("is_failure").sum(), rises=(pl.col("gain") > self.tolerance).sum())
         )

@@ -11,7 +11,7 @@ from goldframe.model.options import Destination, Reading, Sources, each_source, 
 from goldframe.model.tables import Tables
 from goldframe.operations.verdicts import reporting, rules, runs
 from goldframe.operations.verdicts.compare_outcome import Comparison
-from goldframe.operations.verdicts.paired import PairedSides, pair_sides, without_repeated_overall
+from goldframe.operations.verdicts.paired import PairedSides, overall_is_repeat, pair_sides
 from goldframe.operations.verdicts.policy import ALPHA, Names, Policy, as_names, require_size
 from goldframe.operations.verdicts.side import refuse_other_scales, side_of_runs
 from goldframe.operations.verdicts.slices import clusters_of
@@ -144,7 +144,9 @@ def _require_overlap(paired: PairedSides) -> None:
 
 
 def _with_rules(paired: PairedSides, policy: Policy, cluster: str | None) -> pl.DataFrame:
-    scores = paired.scores if as_names(policy.dimension) else without_repeated_overall(paired.scores)
+    scores = paired.scores
+    if not as_names(policy.dimension) and overall_is_repeat(scores):
+        scores = scores.filter(pl.col("dimension") != "overall")
     if cluster:
         clusters = clusters_of(paired.cases, paired.before, paired.after, cluster)
         scores = scores.join(clusters, "position", maintain_order="left")

@@ -11,6 +11,7 @@ from goldframe.io.text import counted
 from goldframe.model.options import Destination, Reading, Sources, paths_of
 from goldframe.operations.verdicts import runs, scoring
 from goldframe.operations.verdicts.doubt import Doubt, some
+from goldframe.operations.verdicts.facts import extra_of
 from goldframe.operations.verdicts.gate_outcome import Gate, LimitCheck, LimitType
 from goldframe.operations.verdicts.policy import COSTS, Names, Policy, as_names, named_number
 from goldframe.operations.verdicts.side import Side, side_of_runs
@@ -78,7 +79,9 @@ def gate(
     _require_names(limits, sides)
     checks = [_check(side, limit) for side in sides for limit in limits]
     doubts = [doubt for side in sides for doubt in _doubts(side, limits, checks, policy)]
-    outcome = Gate(runs.source_names(tables), checks, list(dict.fromkeys(doubts)))
+    outcome = Gate(
+        runs.source_names(tables), checks, list(dict.fromkeys(doubts)), list(_other_summaries(sides, checks))
+    )
     write_reports(outcome.as_report, inputs, force=force, **destinations)
     return outcome
 
@@ -129,7 +132,7 @@ def _check(side: Side, limit: _Limit) -> LimitCheck:
     else:
         own = side.means.filter(dimension=limit.name).drop_nulls("score")
         cases = side.cases.join(own, "position", maintain_order="left").select("case_id", "score")
-        # A mean is compared as evaly's summary shows it.
+        # A mean is compared at the precision of stored scores.
         measure, places = (
             cases["score"].mean(),
             4 if own["is_metric"].any() else scoring.places_of(side.headers[0].scale_max),
@@ -139,6 +142,17 @@ def _check(side: Side, limit: _Limit) -> LimitCheck:
     passed = value is not None and (value <= limit.value if is_upper else value >= limit.value)
     worst = [] if passed else cases.sort("score", descending=is_upper, maintain_order=True)["case_id"].head(3).to_list()
     return LimitCheck(limit.type, str(side.model), limit.name, cases.height, value, limit.value, passed, worst)
+
+
+def _other_summaries(sides: Sequence[Side], checks: Sequence[LimitCheck]) -> Iterator[str]:
+    """Notes where a report's summary has another overall score: evaly rounds twice, and may weigh in metrics."""
+    for side in sides:
+        summaries = extra_of(side.headers[0]).get("summary") if len(side.headers) == 1 else None
+        summary = summaries.get(side.model) if isinstance(summaries, dict) else None
+        stated = summary.get("overall_score") if isinstance(summary, dict) else None
+        value = next((each.value for each in checks if (each.model, each.type) == (side.model, "threshold")), None)
+        if isinstance(stated, int | float) and value is not None and abs(stated - value) >= 0.005:
+            yield f"The overall of {side.model} is the mean over its cases. The report's own summary has {stated:g}."
 
 
 def _doubts(side: Side, limits: Sequence[_Limit], checks: Sequence[LimitCheck], policy: Policy) -> Iterator[Doubt]:

@@ -53,6 +53,7 @@ class Gate(VerdictOutcome):
     report: str
     checks: Sequence[LimitCheck]
     _doubts: Sequence[Doubt] = field(repr=False)
+    _remarks: Sequence[str] = field(repr=False)
 
     @property
     def subject(self) -> str:
@@ -72,7 +73,7 @@ class Gate(VerdictOutcome):
         return f"made {counted(len(self.checks), 'check')}, and none is beyond its limit"
 
     def remarks(self) -> Iterator[str]:
-        return iter(())
+        return iter(self._remarks)
 
     def details(self) -> dict[str, Any]:
         return {"status": "pass" if self.passed else "fail", "checks": list(map(asdict, self.checks))}

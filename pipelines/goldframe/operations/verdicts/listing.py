@@ -1,15 +1,19 @@
 """Helpers for the lists of cases that a verdict prints."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from goldframe.io.text import shortened
 from goldframe.model.outcome import Block, Grid, Line
 
 SHOWN = 20
+_HASHED_ID = re.compile(r"[0-9a-f]{16}(#\d+)?")
 
 
 def label(case_id: str, text: str | None) -> str:
-    return shortened(" ".join((text or case_id).split()), 60)
+    """Names a case by its text, after its id if a person gave it one."""
+    name = f"{case_id}: {text}" if text and text != case_id and not _HASHED_ID.fullmatch(case_id) else text or case_id
+    return shortened(" ".join(name.split()), 60)
 
 
 def listing(

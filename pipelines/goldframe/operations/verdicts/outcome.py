@@ -175,7 +175,7 @@ class PairedOutcome(VerdictOutcome):
         ``is_failure`` marks a violation and ``is_blamed`` any score behind a failure. ``severity`` sorts the falls by
         their share of the range of scores, the blamed ones first.
         """
-        scores, gain = self.ruling.scores, pl.col("gain")
+        scores, gain = self._distinct, pl.col("gain")
         blaming = [row for row in (*self.means, *self.slices) if row.verdict == "worse" and row.test != "floor"]
         whole = [row.dimension for row in self.means if row in blaming or row.verdict == "too few cases"]
         is_within = pl.col("dimension").is_in(whole)
@@ -264,8 +264,13 @@ class PairedOutcome(VerdictOutcome):
         return f"{self._count_violations()} that must pass got worse"
 
     def _count_violations(self) -> str:
-        cases = self.ruling.scores.filter("is_failure")["position"].n_unique()
-        return f"{counted(self._violations.height, 'score')} in {counted(cases, 'case')}"
+        failures = self._distinct.filter("is_failure")["position"]
+        return f"{counted(len(failures), 'score')} in {counted(failures.n_unique(), 'case')}"
+
+    @cached_property
+    def _distinct(self) -> pl.DataFrame:
+        """The scores, without an ``overall`` that only repeats another."""
+        return self.ruling.scores.filter(~pl.col("is_repeat"))
 
     @cached_property
     def _violations(self) -> pl.DataFrame:

@@ -18,9 +18,6 @@ from goldframe.operations.verdicts.slices import must_pass_positions
 
 log = logging.getLogger(__name__)
 
-# Two scores that differ by less than this differ only by the error of floating point.
-_SAME = 1e-9
-
 
 @dataclass(frozen=True)
 class PairedSides:
@@ -88,6 +85,7 @@ def pair_sides(before: Side, after: Side, policy: Policy, *, lower_is_better: Se
             luck=0.0,
             ratio=1.0,
             is_added=False,
+            is_repeat=False,
         )
         .sort("position", dimension == "overall", dimension)
         .collect()
@@ -95,18 +93,13 @@ def pair_sides(before: Side, after: Side, policy: Policy, *, lower_is_better: Se
     return PairedSides(before, after, cases, scores, changes, before.cases.height - cases.height)
 
 
-def without_repeated_overall(scores: pl.DataFrame) -> pl.DataFrame:
-    """Drops ``overall`` where, on both sides, it only repeats a lone dimension and would be tested twice."""
+def overall_is_repeat(scores: pl.DataFrame) -> bool:
+    """Whether, on both sides, ``overall`` only repeats a lone dimension, and would count twice."""
     deciding = scores.filter("decides")
-    is_overall = pl.col("dimension") == "overall"
+    is_overall = deciding["dimension"] == "overall"
     overall, others = deciding.filter(is_overall), deciding.filter(~is_overall)
-    if others["dimension"].n_unique() != 1 or not overall["position"].equals(others["position"]):
-        return scores
-    # A golden set holds `overall` rounded, and the other scores of a single run as they were.
-    slack = _SAME + (10.0 ** -overall["places"] if "places" in scores.columns else 0.0)
-    if any(((overall[side] - others[side]).abs() > slack).any() for side in ("before", "after")):
-        return scores
-    return scores.filter(~is_overall)
+    sides = ["position", "before", "after"]
+    return others["dimension"].n_unique() == 1 and overall[sides].equals(others[sides])
 
 
 def _paired_cases(before: Side, after: Side, policy: Policy) -> pl.DataFrame:

@@ -60,7 +60,9 @@ def judge(paired: PairedSides, policy: Policy, calibration: "Calibration | None"
     scores = paired.scores.with_row_index("row").with_columns(
         rule=pl.when("decides").then("rule").otherwise(pl.lit("none"))
     )
-    parts = scores.drop_nulls("after").partition_by("dimension", "is_added", "rule")
+    parts = scores.filter(pl.col("after").is_not_null(), ~pl.col("is_repeat")).partition_by(
+        "dimension", "is_added", "rule"
+    )
     groups = [ScoreGroup(paired, rows, calibration, policy.tolerance) for rows in parts]
     groups.sort(
         key=lambda group: (group.dimension == "overall", group.dimension, group.rows["is_added"][0], group.rule)
