@@ -5,10 +5,12 @@ With `--files`, the interpreter of release 0.1 can run the same trials.
 """
 
 import argparse
+import json
 import os
 import sys
 import tempfile
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 os.environ.setdefault("PANDERA_VALIDATION_ENABLED", "False")
@@ -120,17 +122,21 @@ SETTINGS = {
 }
 
 
-def measure(name, store, count):
-    found, refused = [], 0
-    for seed in range(count):
-        try:
-            found.append(SETTINGS[name](store, np.random.default_rng(seed)))
-        except goldframe.GoldframeError as error:
-            if "far from the other runs" not in str(error):
-                raise
-            refused += 1
-    rates = ", ".join(f"{key} {rate:.1%}" for key, rate in pl.DataFrame(found).mean().row(0, named=True).items())
-    print(f"{name} ({len(found)} trials, {refused} more baselines refused): {rates}", flush=True)
+def trial(name, store, seed):
+    try:
+        failed = SETTINGS[name](store, np.random.default_rng(seed))
+    except goldframe.GoldframeError as error:
+        if "far from the other runs" not in str(error):
+            raise
+        failed = None
+    return {"setting": name, "seed": seed, "failed": failed}
+
+
+def summary(name, done):
+    found = [each["failed"] for each in done if each["setting"] == name]
+    judged = list(filter(None, found))
+    rates = ", ".join(f"{key} {rate:.1%}" for key, rate in pl.DataFrame(judged).mean().row(0, named=True).items())
+    return f"{name} ({len(judged)} trials, {len(found) - len(judged)} more baselines refused): {rates}"
 
 
 def main():
@@ -138,10 +144,19 @@ def main():
     parser.add_argument("settings", nargs="*", metavar="SETTING", help=f"any of {', '.join(SETTINGS)}; by default all")
     parser.add_argument("--trials", type=int, default=300)
     parser.add_argument("--files", action="store_true", help="pass every run through a file")
+    parser.add_argument("--log", type=Path, help="keep each trial in this file, and go on from those that it has")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for name in options.settings or SETTINGS:
-            measure(name, trials.OnFiles(folder) if options.files else trials.InMemory(), options.trials)
+    names = options.settings or list(SETTINGS)
+    with tempfile.TemporaryDirectory() as folder, (options.log or Path(folder, "log")).open("a+", buffering=1) as log:
+        store = trials.OnFiles(folder) if options.files else trials.InMemory()
+        log.seek(0)
+        done = list(map(json.loads, log))
+        seen = {(each["seed"], each["setting"]) for each in done}
+        for seed, name in product(range(options.trials), names):
+            if (seed, name) not in seen:
+                done.append(trial(name, store, seed))
+                print(json.dumps(done[-1]), file=log)
+    print(*(summary(name, done) for name in names), sep="\n")
 
 
 if __name__ == "__main__":
