@@ -11,7 +11,6 @@ import random
 import string
 import sys
 import uuid
-import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -85,6 +84,15 @@ NAMED = [
     "export SERVICE_TOKEN={}",
     "tool --api-key {} --verbose",
     "client_secret: {}",
+    "The api key is {}",
+    "<apiKey>{}</apiKey>",
+    '<input name="api_key" value="{}">',
+    'os.environ["FAL_KEY"] = "{}"',
+    "password:\n  {}",
+    "| api_key | {} |",
+    "**API key:** {}",
+    'setApiKey("{}")',
+    "curl -u user:{} https://api.test",
     "\x1b[1mapi_key\x1b[0m=\x1b[32m{}\x1b[0m",
 ]
 UNDER_KEYS = [

@@ -70,6 +70,10 @@ def test_a_persons_file_stays_until_force_is_given(cli, name, option):
     assert (ran.code, "--force" in ran.err, path.read_text()) == (2, True, MINE), ran.err
     ran = cli(f"{line} --force")
     assert (ran.code < 2, path.read_text() != MINE) == (True, True), ran.err
+    if name == "review" or option != "output":
+        shutil.copyfile(path, "copy")  # As a checkout or a download would leave it: known by its content alone.
+        Path("copy").replace(path)
+        path.write_bytes(path.read_bytes() + b"\n")
     if option != "output" or name in ("sql", "review"):
         assert cli(line).code < 2
 

@@ -133,8 +133,9 @@ def test_the_public_samples_lose_only_their_authorization_headers(shared):
         {"token": "ETH", "from_token": "ERC-20", "key": "C sharp minor"},
         {"cookie": "chocolate-chip-oatmeal"},
         {"credentials": ["MD", "PhD in nursing", "ISO9001"]},
-        {"key": "PROJ-1234", "keys": ["uploads/2026/06/a1b2c3d4e5.png", "maxOutputTokens", "2026-06-09T10:00:00Z"]},
+        {"key": "PROJ-1234", "keys": ["uploads/2026/06/a1b2c3d4e5.png", "getUserByIdOrNil", "2026-06-09T10:00:00Z"]},
         {"auth": "required", "pwd": "/home/ana/work2026", "secret_santa": "Ana"},
+        "The primary key 550e8400-e29b-41d4-a716-446655440000 is taken. The key is internationalisation-first.",
         "Send `Authorization: Bearer YOUR_API_KEY`, or set OPENAI_API_KEY=$KEY and api_key='<your key>'.",
     ],
 )

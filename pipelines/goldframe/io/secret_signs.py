@@ -95,7 +95,9 @@ def looks_secret(value: str, suspicion: Suspicion) -> bool:
 def _is_random(run: str) -> bool:
     """Words and numbers keep to one kind of character for long; random text changes kind every few."""
     changes = len(_SYLLABLE.findall(run))
-    return (changes >= 4 and len(run) / changes < 3.5) or (len(run) >= 20 and not run.isalpha())
+    if run.isalpha():
+        return len(run) >= 20 and len(run) / changes < 3.5
+    return len(run) >= 20 or (changes >= 4 and len(run) / changes < 3.5)
 
 
 _PREFIXED = re.compile(
@@ -115,6 +117,8 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----(?:[^-]++|-(?!----))*+(?:-----END [A-Z ]{0,50}-----)?"
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:\"']{0,256}+:([^\s/?#\"']{1,256})@")
+_URL_TOKEN = re.compile(r"://([\w-]{20,256}+)@", re.ASCII)
+_CURL_PASSWORD = re.compile(r"(?: -u| --user) [\"']?[^\s:]{0,99}+:([^\s\"'\\]++)")
 _SIGNED_URL = re.compile(r"[?&](?i:sig|signature)=([\w%+/=~.-]{16,}+)", re.ASCII)
 _COOKIE_HEADER = re.compile(rf"(?i:cookie)[\"']?[ \t]{{0,3}}:[ \t]{{0,3}}({_COOKIES})", re.ASCII)
 _NAMED = re.compile(
@@ -127,6 +131,11 @@ _NAMED = re.compile(
 _NAMED_VALUE = re.compile(
     r"b?\"(?P<double>(?:[^\"\\\n]|\\.){1,4096}+)(?:\"|\\?$)|b?'(?P<single>[^'\n]{1,4096}+)(?:'|$)"
     rf"|(?:{_SCHEME})?(?P<bare>[^\s\"'`&;,<>(){{}}\[\]\\\x1b]++)"
+)
+_NEAR = re.compile(
+    r"(?i:key|token|secret|password)(?P<gap>[^\w.,/-]{1,9}+(?:(?:is|value|provided)[^\w.,/-]{1,5}+)?)"
+    r"(?P<value>[\w+/=-]{20,}+)",
+    re.ASCII,
 )
 _PLACEHOLDER = re.compile(
     rf"(?:{_SCHEME})?(?:(?i:your|my|insert|replace)[_-][A-Za-z_-]++|\$[A-Z_]*+|\$?\{{.*\}}|<.*>|[*xX.…]++|\[REDACTED\]"
@@ -156,6 +165,15 @@ def _named(text: str) -> Spans:
         if suspicion and (value := _NAMED_VALUE.match(text, name.end())) and _is_secret(name, value, suspicion):
             done = value.end()
             yield value.span(str(value.lastgroup))
+
+
+def _near_a_name(text: str) -> Spans:
+    """Long random words just after a secret's name, whatever the syntax: in XML, a table, a call or a sentence."""
+    for found in _NEAR.finditer(text):
+        end = found.start("gap")
+        name = " ".join(re.findall(r"[\w-]+", text[max(end - 40, 0) : end])[-2:])
+        if suspicion_of(name) and looks_secret(found["value"], Suspicion.SLIGHT):
+            yield found.span("value")
 
 
 def _is_secret(name: re.Match[str], found: re.Match[str], suspicion: Suspicion) -> bool:
@@ -190,8 +208,11 @@ _FINDERS: tuple[tuple[tuple[str, ...], Callable[[str], Spans]], ...] = (
     (("sig=", "signature="), _matching(_SIGNED_URL)),
     (("cookie",), _matching(_COOKIE_HEADER)),
     (_NAMES, _named),
+    (("key", "token", "secret", "password"), _near_a_name),
+    (("@",), _matching(_URL_TOKEN)),
+    (("curl",), _matching(_CURL_PASSWORD)),
 )
-_HINTS = tuple(dict.fromkeys([*_NAMES, *_PREFIXES, "eyj", "hooks", "@", "%40", "\\u0040", "\\x40", "sig"]))
+_HINTS = tuple(dict.fromkeys([*_NAMES, *_PREFIXES, "eyj", "hooks", "curl", "@", "%40", "\\u0040", "\\x40", "sig"]))
 _NAME = rf"(?:{'|'.join(_NAMES)}|pass.?(?:word|wd|phrase)|authorization)(?:s|hash)?"
 
 # A pattern for Polars that matches every text, plain or JSON, in which anything above could be found.
@@ -201,6 +222,7 @@ ANY_SIGN = "(?i)" + "|".join(
         r"eyj[a-z0-9_-]{7}|bearer[ \t+%\\]|key-----|hooks[./\\%]|:[^ \"]+@|%40|sig[=%]|\\u00[2-7]",
         rf"{_NAME}(?-i:[A-Z0-9_-][A-Za-z0-9_-]*)?[ \t]*[\"'\\%&\x1b:=]",
         rf"{_NAME}(?-i:[^a-z\"][^\"]*)?\"\s*[:,]|--[a-z_-]*{_NAME}",
+        r"(?:key|token|secret|password)[^a-z0-9]+(?:(?:is|value|provided)[^a-z0-9]+)?[a-z0-9_+/=-]{20}|curl",
     ]
 )
 
@@ -209,7 +231,7 @@ _ESCAPE = re.compile(
     # Letters, digits and -_. need no escape, and ANY_SIGN would not see through one.
     r"|(?:%(?:25)?|\\{1,8}(?:u00|x))(?!2[deDE]|3\d|[46][1-9a-fA-F]|[57][\daA]|5[fF])(?P<hex>[\da-fA-F]{2})"
     r"|\\{1,8}u(?!00)[\da-fA-F]{4}"
-    r"|\\{1,8}(?P<letter>[\"'/nrt])|(?P<entity>&(?:quot|amp|apos|#3[49]|#x2[27]);)"
+    r"|\\{1,8}(?P<letter>[\"'/nrt])|(?P<entity>&(?:quot|amp|apos|lt|gt|#3[49]|#x2[27]);)"
 )
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 

@@ -13,6 +13,7 @@ from goldframe.io import jsontext
 from goldframe.io.redaction import Redactor, redactor
 from goldframe.model.findings import Finding
 from goldframe.model.options import Reading
+from goldframe.model.tables import NAMES, Tables
 
 # Table, column, and whether it holds JSON.
 _PRODUCED = (("results", "output", True), ("results", "error", False), ("scores", "reason", False))
@@ -53,6 +54,13 @@ def redact_frames(
                 texts = texts.set(~texts.str.contains_any([f'"{key}"' for key in _CACHED]), None)
             clean[table] = _with_rows_cleaned(clean[table], column, hider.suspects(texts), cleaner)
     return clean, count
+
+
+def redact_tables(tables: Tables, reading: Reading) -> Tables:
+    """Applies the patterns of ``reading`` to tables that were read without them. The rows are brought into memory."""
+    holds = "cases" if all(header.holds == "cases" for header in tables.headers) else "results"
+    frames, _ = redact_frames({name: tables.frame(name) for name in NAMES}, holds, reading)
+    return replace(Tables.of(frames, tables.findings), read_as=tables.read_as, files=tables.files)
 
 
 def redact_finding(finding: Finding, reading: Reading) -> Finding:

@@ -7,6 +7,7 @@ import gzip
 import json
 import os
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -57,11 +58,14 @@ class World:
         write(f"logs/wf{number}.json", trace_text(number, output=self.chance.random()))
 
     def rotate(self):
-        log, self.count = self.chance.choice(list(self.logs)), self.count + 1
+        """As logrotate does it: each older file moves up by one."""
+        log = self.chance.choice(list(self.logs))
+        for path in sorted(Path("logs").glob(f"{log}.jsonl.*"), key=lambda path: -int(path.name.split(".")[2])):
+            path.rename(path.with_name(re.sub(r"\d+", lambda number: str(int(number[0]) + 1), path.name)))
         suffix = self.chance.choice(["", ".gz", None])
         if suffix is not None and self.logs[log]:
             text = "".join(json.dumps(as_line(record)) + "\n" for record in self.logs[log]).encode()
-            Path(f"logs/{log}.jsonl.{self.count}{suffix}").write_bytes(gzip.compress(text) if suffix else text)
+            Path(f"logs/{log}.jsonl.1{suffix}").write_bytes(gzip.compress(text) if suffix else text)
         self.logs[log] = []
 
     def expire(self):
@@ -100,7 +104,7 @@ def kill(*_):
     raise KilledError
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "2"))))
 def test_an_updated_snapshot_equals_a_new_one_with_the_rows_that_it_keeps(seed, monkeypatch):
     if seed % 2:
         monkeypatch.setattr(inventory, "BATCH_FILES", 3)

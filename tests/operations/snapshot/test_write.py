@@ -343,3 +343,11 @@ def test_frames_and_tables_are_sources_and_replace_no_other_rows_unasked():
     assert goldframe.snapshot(more, "snap").rows["cases"] == 4
     assert "hunter" not in goldframe.load("snap").results.write_ndjson()
     assert goldframe.snapshot(rows[1:], "snap", force=True).rows["cases"] == 3
+
+
+def test_a_pattern_applies_to_the_results_that_a_snapshot_already_holds():
+    write_json("run.json", promptfoo_file([promptfoo_row(0, "q", response={"output": "call 555-0100"})]))
+    goldframe.snapshot("run.json", "snap")
+    goldframe.snapshot("snap", "copy", redact=["555-0100"])
+    for tables in (goldframe.load("snap", redact=["555-0100"]), goldframe.load("copy")):
+        assert tables.results["output"].to_list() == ['"call [REDACTED]"']

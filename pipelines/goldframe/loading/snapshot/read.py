@@ -51,6 +51,10 @@ def open_snapshot(folder: str, reading: Reading) -> Tables:
     while True:
         try:
             tables = _opened(folder, manifest)
+            if reading.get("redact") and manifest.redaction != manifests.redaction_of(reading):
+                from goldframe.model.secrets import redact_tables
+
+                return redact_tables(tables, reading)
             is_outdated = manifest.redaction_rules < RULES_VERSION and manifest.redaction == manifests.redaction_of({})
             return _redacted(tables) if is_outdated and not reading.get("no_redact") else tables
         except DamagedError:
@@ -65,13 +69,10 @@ def finished(folder: str, reading: Reading) -> Manifest:
     dependencies.depends_on(folder)
     if not (manifest := manifests.read(folder)):
         raise SourceError(f"{folder} is an unfinished snapshot. Run `goldframe snapshot` again to finish it.")
-    if (
-        reading.get("redact")
-        and manifest.row_counts["results"]
-        and manifest.redaction != manifests.redaction_of(reading)
-    ):
+    has_traces = any(source.header["holds"] == "traces" for source in manifest.sources)
+    if reading.get("redact") and has_traces and manifest.redaction != manifests.redaction_of(reading):
         raise UsageError(
-            f"--redact cannot change the traces and results that the snapshot {folder} already holds. "
+            f"--redact cannot change the traces that the snapshot {folder} already holds. "
             "Give it to `goldframe snapshot`, which then reads their files again."
         )
     return manifest

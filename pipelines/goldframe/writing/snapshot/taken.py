@@ -9,7 +9,7 @@ import polars as pl
 from goldframe.formats.rows import dtypes
 from goldframe.io import files, storage
 from goldframe.io.redaction import RULES_VERSION
-from goldframe.loading.snapshot.manifest import OF_CASES, DamagedError, File, StoredSource
+from goldframe.loading.snapshot.manifest import OF_CASES, DamagedError, File, StoredSource, redaction_of
 from goldframe.loading.snapshot.read import checked, finished
 from goldframe.model.options import Reading
 from goldframe.model.secrets import redact_finding, redact_frames
@@ -26,7 +26,7 @@ def from_snapshot(
     checked(folder, list(manifest.listed()))
     for source in manifest.sources:
         source.origin, source.kind, source.spans = name, "snapshot", []
-        if manifest.redaction_rules < RULES_VERSION:
+        if manifest.redaction_rules < RULES_VERSION or manifest.redaction != redaction_of(reading):
             paths = [{table: f"{folder}/{table}/{file.name}" for table, file in p.files.items()} for p in source.parts]
             redact_again(source, list(zip(source.parts, paths, strict=True)), reading, staging)
         theirs = {item for part in source.parts for item in part.files.items()}
