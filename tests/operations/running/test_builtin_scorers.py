@@ -30,6 +30,7 @@ CASES = [{"question": "Capital of Peru?", "answer": "Lima"}]
         ("string_presence", "It is 4.", 4, 1),
         ("string_presence", "首都是北京市", "北京", 1),
         ("string_presence", "anything", ["", "x"], 0),
+        ("string_presence", "In Lima", {"text": ["Lima"], "answer_start": [3]}, 1),
         ("levenshtein", "kitten", "sitting", 4 / 7),
         ("levenshtein", "kitten", None, None),
         ("valid_json", '{"a": 1}', None, 1),
@@ -40,6 +41,10 @@ CASES = [{"question": "Capital of Peru?", "answer": "Lima"}]
 def test_scorers(name, output, reference, score):
     judgement = scorer(name).evaluate(Case(ground_truth=reference), output, 1)
     assert (judgement.score, judgement.applies) == (score and pytest.approx(score), score is not None)
+
+
+def test_a_reference_that_is_no_text_leaves_a_text_scorer_unscored():
+    assert scorer("string_presence").evaluate(Case(ground_truth={"city": "Lima", "n": 1}), "Lima", 1).is_unscored
 
 
 def judged(output="Lima", score="factual_correctness", cases=CASES, **options):

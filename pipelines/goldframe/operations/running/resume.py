@@ -22,7 +22,7 @@ from goldframe.operations.running.targets import TargetResult
 STATE_FOLDER = Path(".goldframe", "bench")
 
 _STATE_KEY = "state"
-# The first call and its judgements show which files the run itself writes.
+# The first call, and the judgement or call after it, show which files the run itself writes.
 _TELLING_EVENTS = 2
 
 

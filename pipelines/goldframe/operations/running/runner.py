@@ -1,6 +1,6 @@
 """The two steps of every evaluation: get an output for each trial, then judge each output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -59,13 +59,17 @@ class Trial(msgspec.Struct, gc=False):
 
 @dataclass(frozen=True)
 class Scoring:
-    """Applies evaluators to trials. ``keep`` is called with each judgement, on the thread that made it."""
+    """Applies evaluators to trials. ``keep`` is called with each judgement, on the thread that made it.
+
+    ``instant`` names the evaluators that take less time than handing them to a thread, or keeping their result, would.
+    """
 
     evaluators: Sequence[Evaluator]
     secrets: Secrets
     timeout: float
     pacer: Pacer = field(default_factory=Pacer)
     keep: Callable[[Trial, Judgement], None] = lambda _trial, _judgement: None
+    instant: Collection[str] = ()
 
     def judge_all(self, trials: Sequence[Trial], concurrency: int) -> None:
         """Gives each trial that has an output the judgements that it still lacks."""
@@ -74,7 +78,13 @@ class Scoring:
             if not trial.is_whole:
                 trial.judgements = {each.name: each.unusable(NOT_WHOLE) for each in self.evaluators} | trial.judgements
         self._judge_in_sql(answered)
-        jobs = [(trial, function) for trial in answered for function in self._functions_left(trial)]
+        jobs = []
+        for trial in answered:
+            for function in self._functions_left(trial):
+                if function.name in self.instant:
+                    self._record(trial, function.evaluate(trial.case, trial.whole_output, self.timeout))
+                else:
+                    jobs.append((trial, function))
         _work_through("Evaluating", lambda job: self._call(*job), jobs, concurrency)
         for trial in answered:
             trial.judgements = {each.name: trial.judgements[each.name] for each in self.evaluators}
@@ -83,7 +93,9 @@ class Scoring:
     def judge_fresh(self, trial: Trial) -> None:
         """Calls the functions on an output that has just come. SQL evaluators wait, to run over all at once."""
         for function in self._functions_left(trial) if trial.error is None else ():
-            self._call(trial, function)
+            # Once the raw form of a redacted output is gone, not even an instant score can be made again.
+            if function.name not in self.instant or trial.whole_output != trial.output:
+                self._call(trial, function)
 
     def _functions_left(self, trial: Trial) -> list[PythonEvaluator]:
         return [

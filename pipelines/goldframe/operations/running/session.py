@@ -145,14 +145,18 @@ class Session(ExitStack):
 
     def complete(self, trials: Sequence[Trial]) -> None:
         """Makes the calls that these trials still lack."""
-        scoring = Scoring(self.evaluators, self.secrets, self.timeout, self.pacer, self.journal.keep_judgement)
+        builtin = {each.name for each in self.evaluators if isinstance(each, PythonEvaluator) and each.is_builtin}
+        instant = builtin - set(self.services.judged)
+        scoring = Scoring(self.evaluators, self.secrets, self.timeout, self.pacer, self.journal.keep_judgement, instant)
 
         def keep_and_judge(trial: Trial) -> None:
             self.journal.keep_run(trial)
             scoring.judge_fresh(trial)
 
         # The first case goes alone, so that a refused key costs one call, and the judge's shows before the rest.
-        unfinished = (trial for trial in trials if len(trial.judgements) < len(self.evaluators))
+        unfinished = (
+            trial for trial in trials if trial.run is None or {*self.services.judged} - trial.judgements.keys()
+        )
         first = list(islice(unfinished, 1)) if self.services.is_used and not self._has_called else []
         self._has_called |= bool(first)
         for batch, concurrency in ((first, 1), (trials, self.concurrency)):

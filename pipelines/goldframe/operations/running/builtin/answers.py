@@ -6,6 +6,7 @@ from goldframe.io import jsontext
 
 _ANSWER_KEYS = ("answer", "response", "output", "final_output", "text", "content")
 _REFERENCE_KEYS = ("reference_answer", "reference", "expected", "expected_output", "answer", "answers", "text")
+_SQUAD_OFFSETS = "answer_start"
 _SOURCE_KEYS = ("contexts", "retrieved_contexts", "retrieval_context", "context", "passage", "documents", "sources")
 
 
@@ -20,7 +21,7 @@ def reference_of(ground_truth: Any) -> Any:
     """A case's reference answer, out of the object that some formats keep it in. None where there is none."""
     if isinstance(ground_truth, dict):
         key = next((key for key in _REFERENCE_KEYS if key in ground_truth), None)
-        if key == _REFERENCE_KEYS[0] or (key and len(ground_truth) == 1):
+        if key == _REFERENCE_KEYS[0] or (key and len(ground_truth.keys() - {_SQUAD_OFFSETS}) == 1):
             return reference_of(ground_truth[key])
     return None if ground_truth in ({}, []) or not _text(ground_truth).strip() else ground_truth
 

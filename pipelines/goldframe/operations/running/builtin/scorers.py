@@ -10,6 +10,7 @@ import msgspec
 
 from goldframe.io.text import shortened
 from goldframe.operations.running.builtin.answers import answer_text, reference_of, reference_texts
+from goldframe.operations.running.calls import CallError
 from goldframe.operations.running.evaluators import PythonEvaluator
 from goldframe.operations.running.verdict import Verdict
 
@@ -17,7 +18,8 @@ from goldframe.operations.running.verdict import Verdict
 _VERSIONS = {"exact_match": 1, "string_presence": 1, "levenshtein": 1, "valid_json": 1}
 
 NAMES = tuple(_VERSIONS)
-NEED_A_REFERENCE = ("exact_match", "string_presence", "levenshtein")
+_COMPARE_TEXTS = ("string_presence", "levenshtein")
+NEED_A_REFERENCE = ("exact_match", *_COMPARE_TEXTS)
 
 NO_REFERENCE = "The case has no reference answer."
 
@@ -30,6 +32,8 @@ def scorer(name: str) -> PythonEvaluator:
         reference = reference_of(ground_truth)
         if reference is None and name in NEED_A_REFERENCE:
             return Verdict.not_applicable(NO_REFERENCE)
+        if isinstance(reference, dict) and name in _COMPARE_TEXTS:
+            raise CallError(f"The reference is an object with {', '.join(reference)}, and {name} needs a text.")
         return function(output, reference)
 
     arguments, version = ["output", "ground_truth"], f"builtin-{_VERSIONS[name]}"
