@@ -19,6 +19,7 @@ _SHUFFLES = (49, 999)
 _RATIOS_AFFORDED = 10_000_000
 # Long histories are tested at this many splits from either end, spaced ever wider. A change is then dated exactly.
 _SPLITS_FROM_AN_END = 14
+_ORDERS_AT_ONCE = 10
 _TIE = 1e-3
 
 
@@ -31,15 +32,19 @@ class CaseScan:
         scaled = ((scores[self.rows] - lowest[self.rows, None]) / (highest - lowest)[self.rows, None]).astype("f4")
         self._is_scored = (~np.isnan(scaled)).astype("f4")
         self._scaled = np.nan_to_num(scaled)
-        self._runs = scores.shape[1]
-        self._totals = self._scaled.sum(axis=1, keepdims=True), self._is_scored.sum(axis=1, keepdims=True)
+        self._totals = self._scaled.sum(axis=1), self._is_scored.sum(axis=1)
         self._has_gaps = not self._is_scored.all()
 
-    def best_ratios(self, is_before: Floats) -> Floats:
-        """Each case's highest ratio over some splits. A column of ``is_before`` marks the runs before one split."""
-        counts = self._is_scored @ is_before if self._has_gaps else is_before.sum(axis=0)
-        best: Floats = _ratios(self._scaled @ is_before, counts, *self._totals).max(axis=1, initial=0)
-        return best
+    def best_ratios(self, orders: NDArray[np.intp], splits: NDArray[np.intp]) -> Floats:
+        """Each case's highest ratio over the splits, with a row for each order. An order gives every run's place."""
+        best = []
+        for start in range(0, len(orders), _ORDERS_AT_ONCE):
+            some = orders[start : start + _ORDERS_AT_ONCE]
+            is_before = (some[:, None, :] < splits[:, None]).reshape(-1, some.shape[1]).astype("f4")
+            counts = is_before @ self._is_scored.T if self._has_gaps else is_before.sum(axis=1, keepdims=True)
+            ratios = _ratios(is_before @ self._scaled.T, counts, *self._totals)
+            best.append(ratios.reshape(len(some), splits.size, self.rows.size).max(axis=1, initial=0))
+        return np.concatenate(best)
 
     def changes(self, index: int, threshold: float, start: int = 0, stop: int | None = None) -> Iterator[int]:
         """The first run after each change of the case at ``rows[index]`` whose ratio is above the threshold."""
@@ -64,10 +69,8 @@ def case_changes(scans: Sequence[CaseScan], runs: int, alpha: float) -> list[dic
     splits = _tested_splits(runs)
     shuffles = int(np.clip(_RATIOS_AFFORDED // (cases * splits.size), *_SHUFFLES))
     random = np.random.default_rng(0)
-    orders = [np.arange(runs), *(random.permutation(runs) for _ in range(shuffles))]
-    ratios = [
-        np.array([scan.best_ratios((order[:, None] < splits).astype("f4")) for order in orders]) for scan in scans
-    ]
+    orders = np.array([np.arange(runs), *(random.permutation(runs) for _ in range(shuffles))])
+    ratios = [scan.best_ratios(orders, splits) for scan in scans]
     usual = [np.maximum(own.mean(axis=0), _TIE) for own in ratios]
     best_of_all = np.max([(own[1:] / mean).max(axis=1, initial=0) for own, mean in zip(ratios, usual, strict=True)], 0)
     threshold = np.sort(best_of_all)[-int(alpha * len(orders))] + _TIE

@@ -44,16 +44,20 @@ def _membership(groups: Sequence[Sequence[int]]) -> tuple[NDArray[np.intp], csr_
     return rows, csr_array((np.ones(columns.size), columns, starts), shape=(len(groups), rows.size))
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _strongest_splits(scores: Matrix, membership: csr_array, alpha: float) -> NDArray[np.intp]:
     """Each group's most significant split, or 0 where it has none."""
     runs = scores.shape[1]
     best, splits = np.full(membership.shape[0], alpha), np.zeros(membership.shape[0], np.intp)
+    sums, counts = (membership @ each for each in _residuals(scores))
     for start, stop in _stretches(runs):
         # Bonferroni's correction: for the splits of a stretch, for the stretches of its length, and for the lengths.
         tries = (stop - start - 1) * (runs / (stop - start)) ** 2
-        p_values, own = _test(scores[:, start:stop], membership, best / tries)
-        is_better = p_values * tries < best
-        best[is_better], splits[is_better] = p_values[is_better] * tries, start + own[is_better]
+        # Most stretches are ruled out by the groups' sums alone, without another pass over the cases.
+        if (_t_test(sums[:, start:stop], counts[:, start:stop])[0] * tries < best).any():
+            p_values, own = _both_tests(scores[:, start:stop], membership)
+            is_better = p_values * tries < best
+            best[is_better], splits[is_better] = p_values[is_better] * tries, start + own[is_better]
     return splits
 
 
@@ -66,11 +70,8 @@ def _stretches(runs: int) -> Iterator[tuple[int, int]]:
         parts *= 2
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _test(
-    scores: Matrix, membership: csr_array, to_beat: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """Each group's best split and its p-value. The costlier test is skipped where the first fails ``to_beat``."""
+def _residuals(scores: Matrix) -> tuple[Matrix, NDArray[np.bool_]]:
+    """Each score less its case's mean, and which cells count: those of the cases that have several scores."""
     is_scored = ~np.isnan(scores)
     times = is_scored.sum(axis=1, keepdims=True)
     is_scored &= times > 1
@@ -79,22 +80,31 @@ def _test(
     np.subtract(residuals, means, out=residuals, where=is_scored)
     # Both tests are blind to scale, and would take the error of floating point for a perfectly steady shift.
     residuals[np.abs(residuals) < 1e-9 * np.abs(means)] = 0
-    sums, counts = membership @ residuals, membership @ is_scored
+    return residuals, is_scored
 
-    excess, before = sums.cumsum(axis=1)[:, :-1], counts.cumsum(axis=1)[:, :-1]
+
+def _t_test(sums: Matrix, counts: Matrix) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Each group's p-value at its best split, and that split, from the sum and number of its scores in each run."""
     total = counts.sum(axis=1, keepdims=True)
+    sums = sums - counts * sums.sum(axis=1, keepdims=True) / total
+    excess, before = sums.cumsum(axis=1)[:, :-1], counts.cumsum(axis=1)[:, :-1]
     # A change is dated to a run that has scores.
     explained = np.where((before > 0) & (counts[:, 1:] > 0), excess**2 * total / (before * (total - before)), 0)
-    at = (np.arange(len(sums)), explained.argmax(axis=1))
-    share = np.minimum(explained[at] / np.nansum(sums**2 / counts, axis=1), 1)
+    share = np.minimum(explained.max(axis=1) / np.nansum(sums**2 / counts, axis=1), 1)
     freedom = (counts > 0).sum(axis=1) - 2
-    p_values = np.where((freedom > 0) & (share > 0), betainc(freedom / 2, 0.5, 1 - share), 1)
+    return np.where((freedom > 0) & (share > 0), betainc(freedom / 2, 0.5, 1 - share), 1), explained.argmax(axis=1) + 1
 
-    if (p_values < to_beat).any():
-        squares = (residuals**2).sum(axis=1, keepdims=True)
-        variances = (membership @ np.where(is_scored, squares / (times - 1), 0)).cumsum(axis=1)
-        variance = variances[at] * (1 - variances[at] / variances[:, -1])
-        typical_step = (membership @ (np.abs(residuals) * residuals**2).sum(axis=1)) / (membership @ squares[:, 0])
-        size = np.abs(excess[at])
-        p_values = np.maximum(p_values, 2 * np.exp(-(size**2) / (2 * (variance + typical_step * size / 3))))
-    return p_values, at[1] + 1
+
+def _both_tests(scores: Matrix, membership: csr_array) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Each group's best split, with the larger of its two p-values."""
+    residuals, is_scored = _residuals(scores)
+    sums = membership @ residuals
+    p_values, splits = _t_test(sums, membership @ is_scored)
+    at = (np.arange(len(sums)), splits - 1)
+    squares = np.einsum("ij,ij->i", residuals, residuals)
+    cubes = np.einsum("ij,ij,ij->i", residuals, residuals, np.abs(residuals))
+    variances = (membership @ np.where(is_scored, (squares / (is_scored.sum(axis=1) - 1))[:, None], 0)).cumsum(axis=1)
+    variance = variances[at] * (1 - variances[at] / variances[:, -1])
+    # The bound asks for the largest residual. A typical one keeps a single outlier from hiding every change.
+    step, excess = (membership @ cubes) / (membership @ squares), np.abs(sums.cumsum(axis=1)[at])
+    return np.maximum(p_values, 2 * np.exp(-(excess**2) / (2 * (variance + step * excess / 3)))), splits
