@@ -342,9 +342,6 @@ def _uninterrupted() -> Iterator[None]:
         yield
 
 
-replacing = partial(writing_output, force=True)
-
-
 def refuse_input(path: StrPath, inputs: Iterable[StrPath]) -> None:
     for source in inputs:
         with suppress(OSError):

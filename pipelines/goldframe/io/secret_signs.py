@@ -222,7 +222,8 @@ ANY_SIGN = "(?i)" + "|".join(
         r"eyj[a-z0-9_-]{7}|bearer[ \t+%\\]|key-----|hooks[./\\%]|:[^ \"]+@|%40|sig[=%]|\\u00[2-7]",
         rf"{_NAME}(?-i:[A-Z0-9_-][A-Za-z0-9_-]*)?[ \t]*[\"'\\%&\x1b:=]",
         rf"{_NAME}(?-i:[^a-z\"][^\"]*)?\"\s*[:,]|--[a-z_-]*{_NAME}",
-        r"(?:key|token|secret|password)[^a-z0-9]+(?:(?:is|value|provided)[^a-z0-9]+)?[a-z0-9_+/=-]{20}|curl",
+        r"(?:key|token|secret|password)(?:[^a-z0-9]|is|value|provided)*(?:[^a-z0-9][a-z0-9_+/=-]{20}|[%&\\\x1b])",
+        "curl",
     ]
 )
 

@@ -17,7 +17,8 @@ where not $prune
     and (hash not in (select hash from fresh) or (origin, format) in (select (origin, format) from fresh));
 
 delete from known where path in (select path from replaced);
-insert into known select new_path, hash, origin, format, options, place from earlier;
+insert into known select new_path, hash, origin, format, options, place from earlier
+where new_path not in (select path from known);
 update known set place = listing.place
 from listing
 where known.path = listing.path and nullif(known.place, '') is distinct from listing.place
