@@ -40,6 +40,8 @@ def test_a_downloaded_sheet_is_read_with_its_blank_cells_left_out():
         ("My labels\n\nID ; Human.tone\na;4,5\n;\n", {"tone": 4.5}),
         ("case_id,dimension,score\na,tone,pass\n", {"tone": 1}),
         ("id,human_score\na,3\n", {"overall": 3}),
+        ("id,human,score\na,3,5\n", {"overall": 3}),
+        ("id,score.tone,human.tone\na,5,\n", {}),
     ],
 )
 def test_scores_are_read_as_people_type_them(text, scores):

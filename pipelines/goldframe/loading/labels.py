@@ -54,6 +54,8 @@ def with_labels(tables: Tables, sheet: Sheet) -> Tables:
                     f"{row.place}: {tables.name} has no dimension '{dimension}'. {suggest(dimension, dimensions)}"
                 )
             given[(*result[:4], dimension)].append(score)
+    if unused := dict.fromkeys(column for row in sheet.rows for column in row.fields):
+        log.info("%s: passed over the columns %s.", sheet.name, ", ".join(unused))
     if repeats := sum(len(scores) > 1 for scores in given.values()):
         log.info("%s scores %s more than once; each has the mean.", sheet.name, counted(repeats, "output"))
     key = [*_RESULT, "dimension"]

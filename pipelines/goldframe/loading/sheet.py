@@ -23,7 +23,7 @@ Decision = Literal["keep", "drop"]
 
 _DECISIONS: dict[str, Decision] = {"keep": "keep", "drop": "drop"}
 _OWN_COLUMNS = ("model", "attempt", "output_hash", "dimension", "note", "decision")
-_SCORE_COLUMNS = ("human", "human_score", "score")
+_HUMAN_COLUMNS = ("human", "human_score")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,11 @@ def read_sheet(source: Source, reading: Reading | None = None) -> Sheet:
     """
     paths = listed([source])
     placed = _placed_cells(paths[0], (reading or {}).get("encoding")) if paths else _placed_values(source)
-    rows = [_row(*each) for each in placed]
+    found = list(placed)
+    # Beside a column that says it is a person's, one named `score` is the judge's.
+    headers = {normal(header.partition(".")[0]) for _, row, _ in found for header in row}
+    score_columns = ("score",) if headers.isdisjoint(_HUMAN_COLUMNS) else _HUMAN_COLUMNS
+    rows = [_row(*each, score_columns) for each in found]
     _refuse_contradictions(rows)
     return Sheet(name_of([source]), rows)
 
@@ -101,7 +105,7 @@ def _placed_cells(name: str, encoding: str | None) -> Iterator[tuple[str, dict[s
         raise SourceError(f"{name} is not a sheet. Give a table, such as a CSV file, with a column named id.")
     for batch in container.batches(document, rows, _is_header):
         for place, row in batch.placed():
-            yield place, row, rows.header.get("record", {}).get("delimiter") == ";"
+            yield place, dict.fromkeys(batch.columns) | row, rows.header.get("record", {}).get("delimiter") == ";"
     for finding in rows.findings:
         if finding.unreadable:
             raise SourceError(str(finding))
@@ -111,7 +115,7 @@ def _is_header(names: Sequence[str]) -> bool:
     return any(usual_field(name) in ("id", "input") for name in names)
 
 
-def _row(place: str, row: dict[str, Any], has_decimal_commas: bool) -> SheetRow:
+def _row(place: str, row: dict[str, Any], has_decimal_commas: bool, score_columns: Sequence[str]) -> SheetRow:
     own: dict[str, Any] = {}
     scores: dict[str | None, float] = {}
     fields: dict[str, Any] = {}
@@ -121,9 +125,10 @@ def _row(place: str, row: dict[str, Any], has_decimal_commas: bool) -> SheetRow:
         column = header.removesuffix(JSON_MARK)
         value = jsontext.decode(cell, f"{place}, '{header}'") if column != header and isinstance(cell, str) else cell
         group, _, dimension = column.partition(".")
-        if normal(group) in _SCORE_COLUMNS:
-            if (score := _number(value, has_decimal_commas, place, header)) is not None:
-                scores[dimension.strip() or None] = score
+        if normal(group) in score_columns:
+            score = _number(value, has_decimal_commas, place, header)
+            if score is not None and scores.setdefault(dimension.strip() or None, score) != score:
+                raise SourceError(f"{place}: '{header}' and another column give different scores. Keep one of them.")
         elif (role := usual_field(column) or normal(column)) in ("id", "ground_truth", *_OWN_COLUMNS):
             if own.setdefault(role, value) != value:
                 raise SourceError(f"{place}: '{header}' and another column both give the {role}. Keep one of them.")
