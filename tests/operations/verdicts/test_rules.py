@@ -134,7 +134,9 @@ def test_one_dimension_falling_while_another_rises_is_not_called_noise():
 
 
 def test_no_detectable_drop_is_larger_than_the_scale():
-    golden = goldframe.from_bench(text_run("a.json", [[1, 1, 1]] * 30 + [[1, 0, 1], [0, 1, 1], [1, 1, 0], [0, 1, 0]] * 5))
+    golden = goldframe.from_bench(
+        text_run("a.json", [[1, 1, 1]] * 30 + [[1, 0, 1], [0, 1, 1], [1, 1, 0], [0, 1, 0]] * 5)
+    )
     checked = goldframe.check(golden, text_run("b.json", [1] * 50))
     (row,) = checked.dimensions
     assert (0 < row.detectable_drop < 0.3, row.detectable_case_drop) == (True, None)

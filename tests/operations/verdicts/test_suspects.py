@@ -13,7 +13,9 @@ def reruns(case_id, *scores, purpose="confirm"):
 
 @pytest.fixture
 def golden():
-    return goldframe.from_bench(text_run("a.json", [[1, 1, 1]] * 45 + [[1, 0, 1], [0, 1, 1], [1, 1, 0], [0, 1, 1], [1, 0, 1]]))
+    return goldframe.from_bench(
+        text_run("a.json", [[1, 1, 1]] * 45 + [[1, 0, 1], [0, 1, 1], [1, 1, 0], [0, 1, 1], [1, 0, 1]])
+    )
 
 
 @pytest.mark.parametrize(

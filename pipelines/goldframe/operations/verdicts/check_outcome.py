@@ -15,6 +15,8 @@ from goldframe.operations.verdicts.outcome import PairedOutcome, shown
 from goldframe.operations.verdicts.policy import Rule
 from goldframe.operations.verdicts.suspects import Suspect
 
+# Falls look like noise when there are at least this many rises to each, and the other way round.
+_BALANCED = 0.6
 _SUSPECT_KEYS = ("case_id", "text", "dimension", "expected", "actual", "status", "reruns")
 _SUSPECT_NOTES = {
     "open": "Fell far, perhaps by bad luck: {}. `bench --check-expected` runs such suspects again to find out.",
@@ -89,7 +91,7 @@ class Check(PairedOutcome):
         means = {"Expected": f"{row.expected:.3f}", "Actual": f"{row.actual:.3f}", "Delta": f"{row.delta:+z.3f}"}
         limits = {"Allowed": shown(row.allowed, ".3f"), "Detectable": shown(row.detectable_drop, ".3f")}
         tests = {**({} if row.by else limits), "Adjusted p": shown(row.p_adjusted, ".2g")} if self._has_tests else {}
-        word = "ok" if row.verdict in ("unclear", "within margin") else row.verdict
+        word: str = "ok" if row.verdict in ("unclear", "within margin") else row.verdict
         if word == "ok" and not row.by and row.dimension in self._violations["dimension"]:
             word = "cases fell"
         return {"Cases": str(row.n), **means, **tests, "Verdict": word}
@@ -133,10 +135,10 @@ class Check(PairedOutcome):
             .agg(drops=pl.col("is_failure").sum(), rises=(pl.col("gain") > self.tolerance).sum())
         )
         drops, rises = moves["drops"], moves["rises"]
-        is_balanced = (rises >= 0.6 * drops - 2).all() and rises.sum() >= 0.6 * drops.sum() - 1
-        if is_balanced and min(drops.sum(), rises.sum()) >= max(2, 0.6 * rises.sum() - 1):
+        fell, rose = int(drops.sum()), int(rises.sum())
+        if (rises >= _BALANCED * drops - 2).all() and min(fell, rose) >= max(2, _BALANCED * max(fell, rose) - 1):
             yield (
-                f"This looks like noise: {drops.sum()} scores fell and {rises.sum()} rose. To tell noise from change, "
+                f"This looks like noise: {fell} scores fell and {rose} rose. To tell noise from change, "
                 "calibrate: run the baseline three times, then "
                 "`goldframe dataset from-bench RUN1 RUN2 RUN3 -o golden.json`."
             )

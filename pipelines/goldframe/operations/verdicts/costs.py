@@ -94,4 +94,4 @@ def _change(name: str, both: pl.DataFrame, limits: Sequence[IncreaseLimit]) -> C
     exceeded = limit is not None and after > highest(limit) * (1 + 1e-5)
     risen = both.filter(pl.col("after") > pl.col("before")) if exceeded else both.clear()
     ids = risen.sort(pl.col("before") - pl.col("after"), maintain_order=True)["case_id"].head(3).to_list()
-    return CostChange(name, both.height, before, after, limit and str(limit), exceeded, ids)
+    return CostChange(name, both.height, before, after, str(limit) if limit else None, exceeded, ids)

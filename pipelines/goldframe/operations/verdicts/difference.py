@@ -31,6 +31,7 @@ class Difference:
         allowed: The drop that a calibrated t-test accepts, with the luck and the tolerance.
         detectable_drop: The smallest drop that would be caught 80% of the time, if the scale has room for it.
         detectable_case_drop: The same for one typical case.
+        error: With ``level`` and ``tolerance``, what ``allowed_at`` works from. The JSON leaves these out.
     """
 
     dimension: str
@@ -57,9 +58,9 @@ class Difference:
     allowed: float | None = None
     detectable_drop: float | None = None
     detectable_case_drop: float | None = None
-    _error: "StandardError | None" = field(default=None, repr=False)
-    _level: float = field(default=0.5, repr=False)
-    _tolerance: float = field(default=0.0, repr=False)
+    error: "StandardError | None" = field(default=None, repr=False)
+    level: float = field(default=0.5, repr=False)
+    tolerance: float = field(default=0.0, repr=False)
 
     @property
     def drop(self) -> float:
@@ -88,7 +89,7 @@ class Difference:
     @property
     def sd(self) -> float | None:
         """The standard deviation of one case's change, as the standard error takes it."""
-        return self._error.sd if self._error else None
+        return self.error.sd if self.error else None
 
     @property
     def name(self) -> str:
@@ -104,9 +105,9 @@ class Difference:
 
     def allowed_at(self, n_cases: int) -> float:
         """The drop that the test would accept with that many cases. For an exact test, it is an approximation."""
-        noise = self._error.multiple(self._level) * self._error.at(n_cases) if self._error else 0.0
-        return self._tolerance + self.luck + noise
+        noise = self.error.multiple(self.level) * self.error.at(n_cases) if self.error else 0.0
+        return self.tolerance + self.luck + noise
 
     def to_json(self) -> dict[str, Any]:
-        own = [each.name for each in fields(self) if not each.name.startswith("_")]
+        own = [each.name for each in fields(self) if each.repr]
         return {name: getattr(self, name) for name in (*own, "expected", "actual", "half_width", "regressed")}

@@ -107,11 +107,9 @@ class ScoreGroup:
             return Measurement(replace(difference, test=self._t_test), sample, None)
         tails = self._test(sample, error, luck)
         reach = error.multiple(0.025) * error.value
-        estimate = {"stderr": error.value, "ci_low": delta - reach, "ci_high": delta + reach}
+        difference = replace(difference, stderr=error.value, ci_low=delta - reach, ci_high=delta + reach, error=error)
         drift = self.noise.drift if self.noise else 0.0
-        difference = replace(
-            difference, test=tails.method, luck=luck, drift=drift, _error=error, _tolerance=self.tolerance, **estimate
-        )
+        difference = replace(difference, test=tails.method, luck=luck, drift=drift, tolerance=self.tolerance)
         return Measurement(difference, sample, tails)
 
     def best_exact_p(self, sample: PairedSample) -> float:

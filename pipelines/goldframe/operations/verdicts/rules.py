@@ -132,7 +132,7 @@ def _judge_suite(
     means = []
     for group, each, share, p_value, p_adjusted in zip(groups, measured, shares, p_values, adjusted, strict=True):
         level = _SUITE * policy.alpha * share
-        row = replace(each.difference, p_value=p_value, p_adjusted=p_adjusted, _level=level)
+        row = replace(each.difference, p_value=p_value, p_adjusted=p_adjusted, level=level)
         if row.test == "calibrated-t":
             row = replace(row, allowed=row.allowed_at(row.n))
         verdict = _verdict(each, p_adjusted, policy)
@@ -174,8 +174,8 @@ def _judge_slices(
             verdict = "worse"
         elif verdict == "unclear" and _is_too_small(group, each, level / count):
             verdict = "too few cases"
-        tested = {"p_value": p_value, "p_adjusted": p_adjusted}
-        slices.append(replace(each.difference, by=by, slice=name, verdict=verdict, _level=level / count, **tested))
+        row = replace(each.difference, p_value=p_value, p_adjusted=p_adjusted, level=level / count)
+        slices.append(replace(row, by=by, slice=name, verdict=verdict))
     return sorted(slices, key=lambda row: (row.by, row.slice is None, row.slice or ""))
 
 
@@ -214,11 +214,11 @@ def _with_power(row: Difference, group: ScoreGroup, case_drop: float) -> Differe
     """Adds the smallest drops that the calibrated tests detect, where the scale has room for them."""
     from goldframe.operations.verdicts.statistics.single_case import POWER
 
-    assert row._error is not None
-    drop = row.allowed_at(row.n) - row.luck + row._error.multiple(1 - POWER) * row._error.value
+    assert row.error is not None
+    drop = row.allowed_at(row.n) - row.luck + row.error.multiple(1 - POWER) * row.error.value
     if row.test != "calibrated-t":
         one_flip = group.best_exact_p(group.sample.take(np.array([0])))
-        drop = max(drop, math.ceil(math.log(row._level) / math.log(one_flip)) / row.n)
+        drop = max(drop, math.ceil(math.log(row.level) / math.log(one_flip)) / row.n)
     room, case_drop = group.sample.before - group.worst, case_drop + group.tolerance
     return replace(
         row,

@@ -39,6 +39,8 @@ class Suspect:
         bar: A rerun is good if it scores at least this well in ``dimension``, and in any other that failed.
         status: ``open`` until it has a good rerun or all its reruns. Then ``cleared``, or ``confirmed`` if it stayed
             bad, or ``unclear`` if chance explains that among so many suspects, or ``unscored`` if reruns failed.
+        bars: The direction and the bar of each such dimension.
+        relapse: The assumed chance that a rerun is bad though nothing changed.
     """
 
     case_id: str
@@ -50,19 +52,19 @@ class Suspect:
     bar: float
     status: Literal["open", "cleared", "confirmed", "unclear", "unscored"] = "open"
     reruns: int = 0
-    _position: int = field(default=0, repr=False)
-    _bars: Mapping[str, tuple[int, float]] = field(default_factory=dict, repr=False)
-    _relapse: float = field(default=0.0, repr=False)
+    position: int = field(default=0, repr=False)
+    bars: Mapping[str, tuple[int, float]] = field(default_factory=dict, repr=False)
+    relapse: float = field(default=0.0, repr=False)
 
     def is_cleared_by(self, scores: Mapping[str, float | None]) -> bool:
         """Whether a rerun with these scores, ``overall`` among them, is good."""
         return all(
             (score := scores.get(name)) is not None and (score - bar) * direction >= 0
-            for name, (direction, bar) in self._bars.items()
+            for name, (direction, bar) in self.bars.items()
         )
 
     def is_scored_by(self, scores: Mapping[str, float | None]) -> bool:
-        return all(scores.get(name) is not None for name in self._bars)
+        return all(scores.get(name) is not None for name in self.bars)
 
 
 def most_suspects(cases: int) -> int:
@@ -127,7 +129,7 @@ def settle(suspects: Sequence[Suspect], reruns: Sequence[Rerun], level: float) -
             is_known = 2 * sum(map(suspect.is_scored_by, own)) > MAX_RERUNS
             suspect = replace(suspect, status="confirmed" if is_known else "unscored")
         settled.append(suspect)
-    stayed_bad, assumed = [each.status == "confirmed" for each in settled], [each._relapse for each in settled]
+    stayed_bad, assumed = [each.status == "confirmed" for each in settled], [each.relapse for each in settled]
     if any(stayed_bad) and confirmation.p_value(assumed, stayed_bad, relapsed, MAX_RERUNS) > level:
         return [replace(each, status="unclear") if each.status == "confirmed" else each for each in settled]
     return settled
@@ -139,9 +141,9 @@ def with_reruns(scores: pl.DataFrame, suspects: Sequence[Suspect]) -> pl.DataFra
     allowed = pl.col("allowed")
     for suspect in suspects:
         if suspect.status == "cleared":
-            is_failure &= position != suspect._position
+            is_failure &= position != suspect.position
         elif suspect.status == "confirmed":
-            is_own = (position == suspect._position) & (pl.col("dimension") == suspect.dimension)
+            is_own = (position == suspect.position) & (pl.col("dimension") == suspect.dimension)
             allowed = (
                 pl.when(is_own & ~pl.col("is_failure")).then(abs(suspect.expected - suspect.bar)).otherwise(allowed)
             )
@@ -173,9 +175,12 @@ def _suspect(rows: list[dict[str, Any]], run_case_id: str, tolerance: float) -> 
     return Suspect(
         first["case_id"],
         run_case_id,
-        *(first[name] for name in ("text", "dimension", "before", "after")),
+        first["text"],
+        first["dimension"],
+        first["before"],
+        first["after"],
         bar=bars[first["dimension"]][1],
-        _position=first["position"],
-        _bars=bars,
-        _relapse=confirmation.relapse_chance(first["runs"], first["is_pass_fail"]),
+        position=first["position"],
+        bars=bars,
+        relapse=confirmation.relapse_chance(first["runs"], first["is_pass_fail"]),
     )

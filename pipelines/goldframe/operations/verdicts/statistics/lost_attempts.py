@@ -43,5 +43,4 @@ def unreliable_cases(counts: Integers, baseline: tuple[int, int], level: float) 
 
 
 def _log_choose(total: int, chosen: Integers | int) -> Floats:
-    ways: Floats = gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
-    return ways
+    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))

@@ -172,7 +172,8 @@ def case_covariance(deviations: Floats) -> Floats:
     known = np.isfinite(deviations)
     deviations = np.nan_to_num(deviations)
     sizes = np.sqrt(np.maximum(known.sum(axis=0) - 1, 1))
-    return deviations.T @ deviations / np.outer(sizes, sizes)
+    covariance: Floats = deviations.T @ deviations / np.outer(sizes, sizes)
+    return covariance
 
 
 def luck_slopes(covariance: Floats, noise_covariance: Floats, per_run: float) -> Floats:

@@ -43,7 +43,8 @@ def _possible_gains(before: Floats, after: Floats) -> Floats:
     """The gain under each way to deal out the scores. The first is the one that was observed."""
     scores = np.concatenate([after, before])
     if math.comb(scores.size, after.size) > _MAX_DEALS:
-        return np.array([1.0, -1.0]) * (after.mean() - before.mean())
+        gain = after.mean() - before.mean()
+        return np.array([gain, -gain])
     dealt = scores[list(combinations(range(scores.size), after.size))].sum(axis=1)
     gains: Floats = dealt / after.size - (scores.sum() - dealt) / before.size
     return gains
