@@ -1,4 +1,7 @@
-"""Snapshots of many trace files, and commands on a snapshot. BENCH_MILLION=1 adds the row of 1,000,000 files."""
+"""Snapshots of many trace files, and commands on a snapshot.
+
+BENCH_TRACES sets the number of files, and BENCH_MILLION=1 adds a row of ten times as many.
+"""
 
 import json
 import os
@@ -14,7 +17,7 @@ import harness
 import psutil
 from harness import BIN, REPEATS, WORK, Timing
 
-FILES = 100_000
+FILES = int(os.environ.get("BENCH_TRACES", "100000"))
 FIRST_MS = 1_781_000_000_000
 WORDS = ("parcel", "order", "refund", "late", "damaged", "invoice", "address", "cancel", "missing", "café", "size")
 
@@ -143,13 +146,13 @@ def many_files():
         size = next(source.rglob("*.json")).stat().st_size
         first = first_snapshot(source, "trace-snapshot")
         plain = measure_tree(sys.executable, "-c", PLAIN_LOOP, source)
-        row(f"100,000 traces of {size / 1000:.1f} kB", first, "json.load and PyArrow", plain, "2x, under 1 GB")
+        row(f"{FILES:,} traces of {size / 1000:.1f} kB", first, "json.load and PyArrow", plain, "2x, under 1 GB")
         row("the same with 1% new files", next_snapshot(source, steps), "the first snapshot", first, "2x")
     if os.environ.get("BENCH_MILLION"):
         source = traces(10 * FILES, 1)
         try:
             million = first_snapshot(source, "million-snapshot", repeats=1)
-            row("1,000,000 traces", million, "100,000 traces", first, "0.083x, 1.5 times the memory")
+            row(f"{10 * FILES:,} traces", million, f"{FILES:,} traces", first, "0.083x, 1.5 times the memory")
         finally:
             shutil.rmtree(source)
             shutil.rmtree(WORK / "million-snapshot", ignore_errors=True)

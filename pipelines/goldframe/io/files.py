@@ -343,6 +343,7 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def refuse_input(path: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Raises if an output is one of the command's inputs, under any name."""
     for source in inputs:
         with suppress(OSError):
             if Path(path).samefile(source):

@@ -1,4 +1,4 @@
-"""The few things that goldframe does to a folder, on a disk or under an ``s3://`` prefix."""
+"""Lists, reads, writes and removes files, on a disk or under an ``s3://`` prefix."""
 
 import os
 import re
@@ -127,7 +127,7 @@ def _attempt(path: str) -> Buffer | SourceError:
 
 
 def _attempt_small(path: str) -> Buffer | SourceError:
-    """A file object costs as much again as reading a small file does."""
+    """Reads a small file without a file object, which would double the cost."""
     try:
         descriptor = os.open(path, _FOR_READING)
         try:

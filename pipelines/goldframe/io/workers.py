@@ -32,11 +32,15 @@ _Lane = Callable[[Callable[[Any], Any], Any], Any]
 
 
 class _HelperLostError(Exception):
-    """The task is still to be done."""
+    """A helper process ended before it answered, so its task is still to be done."""
 
 
 class _Helper:
-    """A new interpreter: Polars' threads do not survive a fork, and ``multiprocessing`` reruns the user's script."""
+    """A worker process, which imports nothing from the working folder and ends with its parent.
+
+    The usual pools do not fit: Polars' threads do not survive a fork, ``multiprocessing`` reruns the user's script,
+    and loky's resource trackers import a user's ``random.py`` and outlive a killed parent.
+    """
 
     def __init__(self) -> None:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "POLARS_MAX_THREADS": "1"}
@@ -64,7 +68,10 @@ class _Helper:
 
 
 class Workers:
-    """This process and, for long work, a helper on each other core. What a helper fails to do is done here."""
+    """Shares tasks between this process and, for long work, a helper on each other core.
+
+    What a helper fails to do is done here.
+    """
 
     def __init__(self, preload: str = "goldframe.loading.batches") -> None:
         """A helper imports ``preload`` before it takes a task, so that none waits for a helper to start."""
@@ -87,7 +94,7 @@ class Workers:
             helper.stop()
 
     def start(self) -> None:
-        """Calls in the helpers ahead of work that is known to be long."""
+        """Starts the helpers ahead of work that is known to be long."""
         if self._is_started:
             return
         self._is_started = True
@@ -100,7 +107,7 @@ class Workers:
             self._helpers[helper].start()
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T], done: Callable[[T], None] | None = None) -> list[R]:
-        """The results in the order of the tasks, which are taken one at a time as someone is free."""
+        """Returns the results in the order of the tasks, which are taken one at a time as a process is free."""
         job, began = _Job(function, tasks, done), time.monotonic()
         offered = 0
         while True:
@@ -124,7 +131,7 @@ _at_hand: ContextVar[Workers | None] = ContextVar("workers", default=None)
 
 
 def at_hand(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
-    """``map`` for a reader, on the workers of the operation that called it, if it has any."""
+    """Maps a reader's tasks on the workers of the operation that called it, if it has any."""
     workers = _at_hand.get()
     return workers.map(function, tasks) if workers else list(map(function, tasks))
 
@@ -232,7 +239,7 @@ class _Job:
 
 
 def serve() -> None:
-    """The life of a helper: it answers the tasks on its standard input, and ends the moment that closes."""
+    """Runs a helper, which answers the tasks on its standard input and ends the moment that closes."""
     startup.own_the_process()
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     tasks: queue.SimpleQueue[tuple[Callable[[Any], Any], Any]] = queue.SimpleQueue()
@@ -280,7 +287,7 @@ def _delivered(reply: _Reply) -> Any:
 
 @contextmanager
 def _collected() -> Iterator[_Notes]:
-    """What this thread logs, to be logged again where the user is."""
+    """Collects what this thread logs, to be logged again in the user's process."""
     notes: _Notes = []
     thread = threading.get_ident()
 

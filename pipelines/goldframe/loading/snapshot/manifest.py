@@ -1,4 +1,4 @@
-"""``manifest.json``: what a snapshot holds. Only the files that it lists belong to the snapshot."""
+"""Reads and writes ``manifest.json``. Only the files that it lists belong to the snapshot."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -77,6 +77,8 @@ class Manifest(msgspec.Struct, kw_only=True):
 
 
 class DamagedError(SourceError):
+    """A snapshot's files are not those that its manifest lists."""
+
     def __init__(self, folder: str, finding: str) -> None:
         super().__init__(
             f"{folder} is a damaged snapshot: {finding} Restore it, or make it anew with `goldframe snapshot --force`."
@@ -84,11 +86,12 @@ class DamagedError(SourceError):
 
 
 def digest(*values: object) -> str:
+    """A short hash of some JSON values."""
     return files.content_hash(jsontext.encode(values))[-16:]
 
 
 def redaction_of(reading: Reading) -> str:
-    """Stands for the options without showing them, since a pattern may spell out a secret."""
+    """A hash of the redaction options. They are not stored, since a pattern may spell out a secret."""
     return digest(reading.get("redact") or None, bool(reading.get("no_redact")))
 
 
@@ -107,12 +110,12 @@ def encode(manifest: Manifest) -> bytes:
 
 
 def _seal(values: dict[str, Any]) -> str:
-    """Of the values and not their layout, which git or a formatter may change."""
+    """A hash of the values and not of their layout, which git or a formatter may change."""
     return files.content_hash(msgspec.json.encode(values, order="sorted"))
 
 
 def read(folder: str) -> Manifest | None:
-    """None where no run has finished yet."""
+    """Returns a snapshot's manifest, or None where no run has finished yet."""
     if not storage.entry(f"{folder}/{NAME}"):
         if storage.entry(f"{folder}/{STAGING}"):
             return None

@@ -1,4 +1,4 @@
-"""Which files a snapshot has read, and so which it must read now. The lists live in DuckDB, which spills to disk."""
+"""Tracks which files a snapshot has read, and so which it must read now. The lists live in DuckDB."""
 
 import tempfile
 import time

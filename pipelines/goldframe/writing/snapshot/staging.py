@@ -43,7 +43,7 @@ class Staging:
         return file
 
     def path(self, file: File) -> str:
-        """Not named .parquet, so that no glob takes it for data."""
+        """Where a file waits. It is not named .parquet, so that no glob takes it for data."""
         return f"{self.folder}/{file.name}.staged"
 
     def _metadata(self) -> dict[str, str] | None:
