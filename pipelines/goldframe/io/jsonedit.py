@@ -3,11 +3,13 @@
 import codecs
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import msgspec
 
 from goldframe.io import jsontext
+from goldframe.io.edits import REMOVED, cuts, same, settled
 from goldframe.io.files import Buffer
 
 _NAME = "The file being edited"
@@ -25,9 +27,14 @@ class Span(NamedTuple):
 
 
 class JsonEdit:
-    """Collects edits to a whole file of valid JSON. New values follow the layout of their neighbours."""
+    """Collects edits to a whole file of valid JSON. New values follow the layout of their neighbours.
 
-    def __init__(self, data: Buffer) -> None:
+    With ``is_compact`` they get no space after a comma or a colon.
+    """
+
+    def __init__(self, data: Buffer, *, is_compact: bool = False) -> None:
+        self._space = b"" if is_compact else b" "
+        self._emptied: set[Span] = set()
         self._data = memoryview(data)
         # A mapped file can be searched as it lies.
         text = self._text = cast(bytes, self._data.obj)
@@ -55,15 +62,23 @@ class JsonEdit:
 
     def update(self, span: Span, old: Any, new: Any) -> None:
         """Changes the value ``old`` into ``new``, touching only what differs."""
-        if old == new:
+        if old is new or (old == new and (same(old, new) or {type(old), type(new)} == {int, float})):
             return
-        if isinstance(old, dict) and isinstance(new, dict) and old.keys() <= new.keys():
-            for key, member in self.members(span).items():
-                self.update(member, old[key], new[key])
+        if isinstance(old, dict) and isinstance(new, dict):
+            members = self.members(span)
+            for key, member in members.items():
+                if key in new:
+                    self.update(member, old[key], new[key])
+            ends = [span.start + 1, *(member.end for member in members.values())]
+            entries = [Span(self._skip(_BEFORE_ELEMENT, start), end) for start, end in pairwise(ends)]
+            self._remove(span, entries, [key not in new for key in members])
             self._additions.setdefault(span, []).extend((key, new[key]) for key in new if key not in old)
         elif isinstance(old, list) and isinstance(new, list) and len(old) <= len(new):
-            for element, before, after in zip(self.elements(span), old, new, strict=False):
-                self.update(element, before, after)
+            elements = self.elements(span)
+            for element, before, after in zip(elements, old, new, strict=False):
+                if after is not REMOVED:
+                    self.update(element, before, after)
+            self._remove(span, elements, [after is REMOVED for after in new[: len(old)]])
             self.append(span, new[len(old) :])
         else:
             is_spread = self._text.find(b"\n", *span) >= 0
@@ -76,12 +91,19 @@ class JsonEdit:
     def parts(self) -> list[Buffer]:
         """The edited text, in pieces."""
         additions = [self._addition(span, entries) for span, entries in self._additions.items() if entries]
+        emptied = [(span.start + 1, span.end - 1, b"") for span in self._emptied if not self._additions.get(span)]
         parts: list[Buffer] = []
         done = 0
-        for start, end, text in sorted([*self._splices, *additions]):
+        for start, end, text in sorted([*self._splices, *additions, *emptied]):
             parts += [self._data[done:start], text]
             done = end
         return [*parts, self._data[done:]]
+
+    def _remove(self, span: Span, entries: Sequence[Span], is_removed: Sequence[bool]) -> None:
+        if entries and all(is_removed):
+            self._emptied.add(span)
+        elif any(is_removed):
+            self._splices += [(start, end, b"") for start, end in cuts(entries, is_removed)]
 
     def _addition(self, span: Span, entries: list[tuple[str | None, Any]]) -> tuple[int, int, bytes]:
         first, last = self._skip(_SPACE, span.start + 1), self._trimmed(span.end - 1)
@@ -94,11 +116,14 @@ class JsonEdit:
         # A list of objects that each take one line goes on that way.
         is_terse = re.compile(rb"\{[ \t]*\S").match(self._text, first)
         texts = [
-            (b"" if key is None else jsontext.encode(key) + b": ") + self._rendered(value, None if is_terse else margin)
+            (b"" if key is None else jsontext.encode(key) + b":" + self._space)
+            + self._rendered(value, None if is_terse else margin)
             for key, value in entries
         ]
-        lead = b" " if margin is None else self._newline + margin
+        lead = self._space if margin is None else self._newline + margin
         body = (b"," + lead).join(texts)
+        if span in self._emptied:
+            return first, last, body
         if not is_empty:
             return last, last, b"," + lead + body
         if margin is not None:
@@ -106,9 +131,10 @@ class JsonEdit:
         return span.start + 1, span.end - 1, body
 
     def _rendered(self, value: Any, margin: bytes | None) -> bytes:
+        text = jsontext.encode(settled(value))
         if margin is None:
-            return msgspec.json.format(jsontext.encode(value), indent=0)
-        text = msgspec.json.format(jsontext.encode(value), indent=1)
+            return msgspec.json.format(text, indent=0) if self._space else text
+        text = msgspec.json.format(text, indent=1)
         return re.sub(rb"\n( *)", lambda found: self._newline + margin + self._unit * len(found[1]), text)
 
     def _margin(self, position: int) -> bytes:

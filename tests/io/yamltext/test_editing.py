@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goldframe import SourceError
-from goldframe.io.yamltext import appended, dump, load, updated
+from goldframe.io.yamltext import dump, load, updated
 from yaml_values import texts, values
 
 
@@ -24,12 +23,9 @@ from yaml_values import texts, values
     ],
 )
 def test_appending_keeps_every_other_byte(before, key, after):
-    assert appended(before, "f", key, {"p": "q"}) == after
-
-
-def test_only_a_list_can_be_appended_to():
-    with pytest.raises(SourceError, match="'items' is not a list"):
-        appended("items: 3", "f", "items", 1)
+    old = load(before, "f")
+    longer = [*((old.get(key) if key else old) or ()), {"p": "q"}]
+    assert updated(before, "f", old, {**old, key: longer} if key else longer) == after
 
 
 @pytest.mark.parametrize(

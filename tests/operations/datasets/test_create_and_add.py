@@ -23,7 +23,7 @@ def test_create_writes_evalys_header_and_makes_folders(cli):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("-n kept", "File already exists: kept.json"),
+        ("-n kept", "kept.json already exists"),
         ("-n x --type rag --pipeline img2img", "--type and --pipeline disagree"),
         ("-n x --type text2im", "Did you mean 'text2img'"),
         ("-n x -o x.csv", "JSON or YAML"),
@@ -129,7 +129,7 @@ def test_add_takes_an_item_of_any_type(cli, type, item, key):
         ("text2img", "--prompt p --id item-001", "makes up from positions"),
         ("text2img", "--item [1]", "expected object"),
         ("img2img", "--prompt p", "'image_url' is missing"),
-        ("rag", "--prompt p", "--item"),
+        ("rag", "--image a.jpg", "'query' is missing"),
     ],
 )
 def test_add_checks_before_writing(cli, type, options, cause):

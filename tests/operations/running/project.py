@@ -6,8 +6,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-import pytest
-
 WORKFLOW = Path("src/workflows/wf")
 PYTHON = shlex.quote(sys.executable)
 
@@ -40,14 +38,3 @@ def verdicts(ran):
 
 def entries(ran, position=0):
     return {each["name"]: each for each in ran.json["cases"][position]["evaluators"]}
-
-
-@pytest.fixture(autouse=True)
-def own_imports(monkeypatch, tmp_path):
-    """Forgets the modules that a test's project brought in, since the next one uses the same names."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    before = set(sys.modules)
-    yield
-    for name in set(sys.modules) - before:
-        if str(vars(sys.modules[name]).get("__file__")).startswith(str(tmp_path.resolve())):
-            del sys.modules[name]

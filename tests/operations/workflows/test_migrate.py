@@ -12,7 +12,7 @@ KEYED = "# Why.\n'007': # the agent\n  input:\n    # The topic.\n    topic: |\n 
 
 
 def records():
-    cases = read_folder(find_workflow("blog", Project.at(None))).cases
+    cases = read_folder(find_workflow("blog", Project.at(None)).datasets).cases
     return sorted((case.name, repr({k: v for k, v in case.record.items() if k != "name"})) for case in cases)
 
 

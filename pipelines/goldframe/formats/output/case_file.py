@@ -200,6 +200,11 @@ def as_input(value: Any) -> Record:
     return {"messages" if isinstance(value, list) else "input": value}
 
 
+def made_up_name(input: Any) -> str:
+    """The name of a case that nobody named."""
+    return f"input-{identity.input_hash(input)[:8]}"
+
+
 def document_of(name: str, record: Record, shape: Shape) -> Record:
     """What a file with this one case holds."""
     fields = {key: value for key, value in record.items() if key != "name"}

@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 import yaml
-from yaml._yaml import CEmitter
 
 from goldframe.errors import OutputError
 from goldframe.io import jsontext
@@ -32,7 +31,7 @@ def dump(value: Any, *, flow: bool = False) -> str:
     hide = str.maketrans(hidden)
 
     stream = io.StringIO()
-    emit = CEmitter(stream, allow_unicode=True, width=-1).emit
+    emit = yaml.CBaseDumper(stream, allow_unicode=True, width=-1).emit
 
     def emit_text(text: str) -> None:
         emit(

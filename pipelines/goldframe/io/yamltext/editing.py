@@ -6,29 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
-
 from goldframe.errors import OutputError, SourceError
-from goldframe.io.yamltext.dumping import dump
+from goldframe.io.edits import REMOVED, EditedList, cuts, same, settled
+from goldframe.io.yamltext import dumping
 from goldframe.io.yamltext.loading import load
 from goldframe.io.yamltext.outline import Span, line_end, line_start, next_line, outline
-
-_encoder = msgspec.json.Encoder(order="sorted", enc_hook=str)
-
-
-def same(one: Any, other: Any) -> bool:
-    """Equality that, unlike Python's, tells true from 1."""
-    return one is other or _encoder.encode(one) == _encoder.encode(other)
-
-
-def appended(text: str, name: str, key: str | None, item: Any) -> str:
-    """Adds an item to the list under a top-level key, or with no key to the list that the document is."""
-    old = load(text, name)
-    items = old.get(key) if key is not None and isinstance(old, dict) else old
-    if not isinstance(items, list | None) or (key is not None and not isinstance(old, dict)):
-        raise SourceError(f"{name}: {f'{key!r}' if key else 'the document'} is not a list, so nothing can be added.")
-    longer = [*(items or ()), item]
-    return updated(text, name, old, longer if key is None else {**old, key: longer})
 
 
 def updated(text: str, name: str, old: Any, new: Any) -> str:
@@ -40,9 +22,13 @@ def updated(text: str, name: str, old: Any, new: Any) -> str:
         edit = _Edit(body, flow, expand)
         edit.document(root, old, new)
         with suppress(SourceError):
-            if same(load(edited := edit.applied(), name), new):
+            if same(load(edited := edit.applied(), name), settled(new)):
                 return text[: len(text) - len(body)] + edited
     raise OutputError(f"Cannot edit {name} without changing other values in it. Write out its aliases and merges.")
+
+
+def dump(value: Any, *, flow: bool = False) -> str:
+    return dumping.dump(settled(value), flow=flow)
 
 
 def indented(text: str, columns: int) -> str:
@@ -67,14 +53,52 @@ class _Edit:
         if same(old, new):
             return True
         is_grown = isinstance(new, list) and isinstance(old, list) and same(old, new[: len(old)])
-        if span.items and is_grown:
+        if span.items and isinstance(new, EditedList) and any(item is not REMOVED for item in new[: len(old)]):
+            self.change_items(span, span.items, old, new, in_flow or not span.is_block)
+        elif span.items and is_grown:
             self.add(span, span.items[-1], new[len(old) :])
-        elif span.members and isinstance(new, dict) and _can_edit(span, old, new):
+        elif span.members and isinstance(new, dict) and self.can_edit(span, old, new):
             self.change_members(span, span.members, old, new, in_flow or not span.is_block)
         else:
             return False
         self.detach(span, old)
         return True
+
+    def change_items(self, span: Span, items: list[Span], old: list[Any], new: EditedList, in_flow: bool) -> None:
+        for item, before, after in zip(items, old, new, strict=False):
+            if after is REMOVED:
+                self.detach_all(item, before)
+                if span.is_block:
+                    self.splice(self.dash_line(item, span.column), next_line(self.text, item.end), "")
+            elif not self.change_within(item, before, after, in_flow):
+                self.detach_all(item, before)
+                self.splice(item.start, item.end, dump(after, flow=True))
+        if not span.is_block:
+            self.cut([(item.start, item.end) for item in items], [after is REMOVED for after in new[: len(old)]])
+        if new[len(old) :]:
+            self.add(span, items[-1], new[len(old) :])
+
+    def dash_line(self, item: Span, column: int) -> int:
+        """The start of the line that has the dash of a block list's item."""
+        start = line_start(self.text, item.start)
+        while start and not self.text.startswith(" " * column + "-", start):
+            start = line_start(self.text, start - 1)
+        return start
+
+    def cut(self, entries: list[tuple[int, int]], is_removed: list[bool]) -> None:
+        """Takes entries out of a flow collection."""
+        for start, end in cuts(entries, is_removed):
+            self.splice(start, end, "")
+
+    def can_edit(self, span: Span, old: dict[str, Any], new: dict[str, Any]) -> bool:
+        """A key can be taken out only where it does not share its line with a dash, and something must stay."""
+        members = span.members or {}
+        if not (removed := old.keys() - new.keys()):
+            return True
+        if not removed < members.keys() or "<<" in members:
+            return False
+        starts = (members[name][0].start for name in removed)
+        return not span.is_block or not any(self.text[line_start(self.text, at) : at].strip() for at in starts)
 
     def change_members(
         self, span: Span, members: dict[str, tuple[Span, Span]], old: Any, new: dict[str, Any], in_flow: bool
@@ -84,10 +108,14 @@ class _Edit:
                 continue
             if name not in new:
                 self.detach_all(value, old[name])
-                self.splice(line_start(self.text, key.start), next_line(self.text, value.end), "")
+                if span.is_block:
+                    self.splice(line_start(self.text, key.start), next_line(self.text, value.end), "")
             elif not self.change_within(value, old[name], new[name], in_flow):
                 self.detach_all(value, old[name])
                 self.replace(key, value, new[name], None if in_flow else span.column)
+        if not span.is_block:
+            entries = [(key.start, value.end) for key, value in members.values()]
+            self.cut(entries, [name in old and name not in new for name in members])
         added = {
             name: value
             for name, value in new.items()
@@ -145,13 +173,6 @@ class _Edit:
                 parts += [self.text[done:start], new.removeprefix(opening).replace("\n", newline)]
                 done = end
         return "".join([*parts, self.text[done:]])
-
-
-def _can_edit(span: Span, old: dict[str, Any], new: dict[str, Any]) -> bool:
-    """A key can be taken out only where it has lines of its own, and something must stay."""
-    removed = old.keys() - new.keys()
-    own = (span.members or {}).keys()
-    return not removed or (span.is_block and removed < own and "<<" not in own)
 
 
 def _flow_entries(more: Any) -> Iterator[str]:

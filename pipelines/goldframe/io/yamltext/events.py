@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from yaml import ScalarEvent
-from yaml._yaml import CParser
+from yaml import CBaseLoader, ScalarEvent
 
 log = logging.getLogger(__name__)
 
@@ -21,12 +20,12 @@ def events(text: str, name: str) -> Callable[[], Any]:
     text = text if text.endswith("\n") else text + "\n"
     awkward = set() if text.isascii() and "\x7f" not in text else set(_AWKWARD.findall(text))
     if not awkward and "\\ud" not in text and "\\uD" not in text:
-        return CParser(text).get_event
+        return CBaseLoader(text).get_event
 
     hidden = stand_ins(["\\", *awkward], text, range(0x10FFFD, 0xF0000, -1))
     backslash = hidden.pop("\\")
     text = _ESCAPED_SURROGATE.sub(lambda found: backslash if found[0] == "\\" else found[0], text)
-    fetch = CParser(text.translate(str.maketrans(hidden))).get_event
+    fetch = CBaseLoader(text.translate(str.maketrans(hidden))).get_event
     shown = str.maketrans({stand_in: character for character, stand_in in hidden.items()} | {backslash: "\\"})
 
     def restored() -> Any:

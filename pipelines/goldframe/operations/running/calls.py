@@ -17,7 +17,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
@@ -80,12 +79,6 @@ def check_limits(concurrency: int, timeout: float) -> None:
         raise UsageError(f"--concurrency is {concurrency}. Give a number from 1 to {MAX_CONCURRENCY}.")
     if not 0 < timeout <= 30 * 86_400:
         raise UsageError(f"--timeout is {timeout:g}. Give a number of seconds above 0, and at most 30 days' worth.")
-
-
-def load_module(name: str, root: str = ".") -> ModuleType:
-    from goldframe.operations.running.user_code import unscoped
-
-    return unscoped(root).load(name)
 
 
 def is_library(file: str) -> bool:

@@ -17,7 +17,7 @@ from goldframe.io.paths import StrPath
 from goldframe.model.case import Case
 from goldframe.operations.running import calls, evaluator_version
 from goldframe.operations.running.judgement import Criticality, Judgement, Rules, Scale
-from goldframe.operations.running.user_code import PRIVATE_PREFIX, ProjectCode, unscoped
+from goldframe.operations.running.user_code import PRIVATE_PREFIX, ProjectCode
 from goldframe.operations.running.verdict import Verdict
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -193,8 +193,6 @@ def files_in(folder: Path) -> list[Path]:
 
 def load_evaluators(given: Sequence[StrPath | Callable[..., Any] | Evaluator], code: ProjectCode) -> list[Evaluator]:
     """The evaluators of these files and functions, in order, checked as far as can be without an output."""
-    if isinstance(code, str):
-        code = unscoped(code)
     found: dict[str, Evaluator] = {}
     for source in given:
         for each in _evaluators_of(source, code):

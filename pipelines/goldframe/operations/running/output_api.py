@@ -144,12 +144,6 @@ class OutputApi:
         )
 
     @classmethod
-    def from_environment(cls, catalog: str | None = None) -> Self:
-        from goldframe.operations.running.settings import environment
-
-        return cls.from_settings(environment(), catalog)
-
-    @classmethod
     def from_settings(cls, settings: Mapping[str, str], catalog: str | None = None) -> Self:
         """The server that the variables ``OUTPUT_API_URL``, ``OUTPUT_API_AUTH_TOKEN`` and their like describe."""
         for name in ("OUTPUT_API_URL", "OUTPUT_API_HOST_PORT", *(() if catalog else ("OUTPUT_CATALOG_ID",))):

@@ -144,12 +144,6 @@ class ProjectCode:
         os.environ.update({name: value for name, value in environment.items() if os.environ.get(name) != value})
 
 
-def unscoped(root: str) -> ProjectCode:
-    code = ProjectCode(root)
-    code._begin = lambda: None  # type: ignore[method-assign]
-    return code
-
-
 def _private_name(path: str) -> str:
     """A module name that no other path has. Every workflow's file is called evaluators.py."""
     return PRIVATE_PREFIX + re.sub(r"\W", "_", files.content_hash(os.fsencode(path)))

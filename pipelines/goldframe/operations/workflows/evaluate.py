@@ -118,7 +118,7 @@ def evaluate_workflow(
 
 
 def _chosen(workflow: Workflow, names: str | Sequence[str] | None) -> Sequence[WorkflowCase]:
-    folder = store.read_folder(workflow)
+    folder = store.read_folder(workflow.datasets)
     folder.refuse_problems()
     if names is None:
         return folder.cases

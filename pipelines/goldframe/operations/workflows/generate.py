@@ -244,5 +244,5 @@ def _saved(
             usable.append(item)
     if not usable:
         return left_out
-    with store.locked(place):
+    with store.locked(place.datasets):
         return [*Placer(place, shape, force).place(usable), *left_out]

@@ -67,7 +67,7 @@ def list_cases(
     Raises:
         SourceError: There is no such workflow.
     """
-    summaries = store.read_each(find_workflow(workflow, Project.at(project)), _summary, preload=__name__)
+    summaries = store.read_each(find_workflow(workflow, Project.at(project)).datasets, _summary, preload=__name__)
     cases = [case for own, _ in summaries for case in own]
     problems = [problem for _, own in summaries for problem in own]
     problems += store.repeats((case.name, case.file) for case in cases)

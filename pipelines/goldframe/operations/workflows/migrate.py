@@ -54,8 +54,8 @@ def migrate_cases(workflow: str, *, shape: Shape, project: StrPath | None = None
     place = find_workflow(workflow, Project.at(project))
     if not place.datasets.is_dir():
         return Migration(workflow, shape, [], 0)
-    with store.locked(place):
-        drafts = store.read_each(place, partial(_draft, shape), preload=__name__)
+    with store.locked(place.datasets):
+        drafts = store.read_each(place.datasets, partial(_draft, shape), preload=__name__)
         parsed = [draft.file for draft in drafts]
         done = {case.name: case for file in parsed if file.shape == shape for case in file.cases}
         due = [draft for draft in drafts if draft.file.shape not in (shape, None)]
@@ -63,7 +63,7 @@ def migrate_cases(workflow: str, *, shape: Shape, project: StrPath | None = None
         copied = {case.name for draft in due for case in draft.file.cases if _is_copy(case, done.get(case.name))}
         kept = [case for file in parsed for case in file.cases if not (case.name in copied and case is done[case.name])]
         store.checked(parsed, kept).refuse_problems()
-        taken = store.names_in_use(place)
+        taken = store.names_in_use(place.datasets)
         moves = [(draft, _destinations(draft, copied, taken)) for draft in due]
         store.in_threads([partial(_move, draft, texts) for draft, texts in moves])
     return Migration(workflow, shape, [path for _, texts in moves for path in texts], len(drafts) - len(due))

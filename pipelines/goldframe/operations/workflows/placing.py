@@ -25,14 +25,14 @@ class Placer:
     """A view of the folder as it is now. To write through it, make it while holding ``store.locked``."""
 
     def __init__(self, workflow: Workflow, shape: Shape | None, force: bool) -> None:
-        folder = store.read_folder(workflow)
+        folder = store.read_folder(workflow.datasets)
         in_use = Counter(file.shape for file in folder.files if file.shape).most_common(1)
         self._workflow, self._force = workflow, force
-        self._shape = shape or (in_use[0][0] if in_use else default_shape(workflow))
+        self._shape = shape or (in_use[0][0] if in_use else default_shape(workflow.datasets))
         self._cases = {case.name: case for case in folder.cases}
         self._copies = Counter(case.name for case in folder.cases)
         self._broken = [file for file in folder.files if file.problems]
-        self._taken = store.names_in_use(workflow)
+        self._taken = store.names_in_use(workflow.datasets)
         self._new: dict[Path, str] = {}
 
     def obstacle(self, candidate: Candidate) -> str | None:

@@ -1,6 +1,5 @@
 """Finds a project's workflows, and each workflow's scenarios, cases and evaluators."""
 
-import io
 import logging
 import os
 import re
@@ -15,6 +14,7 @@ from goldframe.errors import SourceError, TargetError, UsageError, suggest
 from goldframe.formats.output.case_file import Shape
 from goldframe.io import dependencies, files, jsontext
 from goldframe.io.paths import StrPath
+from goldframe.operations.running.settings import environment
 
 if TYPE_CHECKING:
     from goldframe.operations.running.output_api import CatalogEntry, OutputApi
@@ -45,16 +45,7 @@ class Project:
     @cached_property
     def settings(self) -> Mapping[str, str]:
         """The process's variables, over those of ``.env`` or of the file that OUTPUT_CLI_ENV names."""
-        named = os.environ.get("OUTPUT_CLI_ENV")
-        dependencies.depends_on(path := self.home / (named or ".env"))
-        # Were a named file passed over, requests meant for its server would go to the default one.
-        if not (named or path.is_file()):
-            return dict(os.environ)
-        import dotenv
-
-        text = files.as_text(files.read_bytes(path), str(path))
-        stored = dotenv.dotenv_values(stream=io.StringIO(text), interpolate=False)
-        return {name: value for name, value in stored.items() if value is not None} | dict(os.environ)
+        return environment(self.home)
 
     @cached_property
     def base(self) -> Path:
@@ -199,9 +190,9 @@ def _is_plain_text(token: str) -> bool:
     return len(token) > 2 and token[0] in "'\"`" and "${" not in token
 
 
-def default_shape(workflow: Workflow) -> Shape:
+def default_shape(datasets: Path) -> Shape:
     """Keyed in a project that depends on the Output framework, whose releases from 0.2 read nothing else."""
-    for folder in workflow.folder.absolute().parents:
+    for folder in datasets.absolute().parents:
         dependencies.depends_on(path := folder / "package.json")
         if path.is_file():
             package = jsontext.decode(files.as_utf8(files.read_bytes(path), str(path)), str(path), dict)

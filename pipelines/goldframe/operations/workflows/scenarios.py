@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from goldframe.errors import SourceError, UsageError, suggest
+from goldframe.formats.output.case_file import made_up_name
 from goldframe.formats.values import shown
 from goldframe.io import files, jsontext, redaction
-from goldframe.model import identity
 from goldframe.model.options import Reading
 from goldframe.operations.running.targets import timestamp
 from goldframe.operations.workflows.candidate import Candidate
@@ -36,7 +36,7 @@ def from_input(given: str, encoding: str | None) -> Candidate:
     """``given`` is JSON, or the path of a JSON file."""
     if is_json(given):
         input = _mapping(jsontext.decode(given, "--input"), "--input")
-        return Candidate(f"input-{identity.input_hash(input)[:8]}", input)
+        return Candidate(made_up_name(input), input)
     if not os.path.exists(given):  # noqa: PTH110
         raise UsageError(f"--input {shown(given)} is neither a JSON object nor a file.")
     return Candidate(Path(given).stem, _read(given, encoding))

@@ -17,7 +17,6 @@ from goldframe.formats.output.case_file import SUFFIXES, CaseFile, WorkflowCase,
 from goldframe.io import dependencies, files, progress, yamltext
 from goldframe.io.workers import MANY_FILES, Workers
 from goldframe.model.findings import Finding
-from goldframe.operations.workflows.project import Workflow
 
 Read = TypeVar("Read")
 
@@ -38,8 +37,9 @@ class Folder:
             raise SourceError(f"{self.problems[0]}{more}")
 
 
-def read_folder(workflow: Workflow) -> Folder:
-    parsed = read_each(workflow, read_file)
+def read_folder(path: Path) -> Folder:
+    """Reads a folder of case files, or one such file."""
+    parsed = [read_file(str(path))] if path.is_file() else read_each(path, read_file)
     return checked(parsed, [case for file in parsed for case in file.cases])
 
 
@@ -48,14 +48,14 @@ def checked(parsed: Sequence[CaseFile], cases: Sequence[WorkflowCase]) -> Folder
     return Folder(parsed, cases, [*unreadable, *repeats((case.name, case.file) for case in cases)])
 
 
-def locked(workflow: Workflow) -> AbstractContextManager[None]:
+def locked(folder: Path) -> AbstractContextManager[None]:
     """Keeps waiting those who would add files to the folder, which it makes if need be."""
-    return files.locked(workflow.datasets / "*")
+    return files.locked(folder / "*")
 
 
-def names_in_use(workflow: Workflow) -> set[str]:
+def names_in_use(folder: Path) -> set[str]:
     """In lower case, since some file systems do not tell the cases apart."""
-    return {path.name.lower() for path in workflow.datasets.glob("*")}
+    return {path.name.lower() for path in folder.glob("*")}
 
 
 def _case_files(folder: Path) -> list[str]:
@@ -69,9 +69,9 @@ def _case_files(folder: Path) -> list[str]:
         raise SourceError(f"Cannot read {folder}: {error.strerror}.") from None
 
 
-def read_each(workflow: Workflow, read: Callable[[str], Read], preload: str = __name__) -> list[Read]:
+def read_each(folder: Path, read: Callable[[str], Read], preload: str = __name__) -> list[Read]:
     """What ``read`` makes of each case file, on all cores. The less it gives, the less passes between processes."""
-    paths = _case_files(workflow.datasets)
+    paths = _case_files(folder)
     chunks = [paths[start : start + _CHUNK] for start in range(0, len(paths), _CHUNK)]
     with Workers(preload=preload) as workers, progress.track("Reading cases", len(paths)) as advance:
         if len(paths) >= MANY_FILES:
