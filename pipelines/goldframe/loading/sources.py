@@ -101,13 +101,16 @@ def set_aside(unreadable: Sequence[Finding], sources: Sources, reading: Reading)
         raise SourceError(f"{unreadable[0]}{more} Fix the source, or pass --rejects FILE to go on without it.")
 
 
-def read_leniently(sources: Sources, projection: Projection, reading: Reading) -> Tables:
-    """Reads what can be read, and leaves the rest in ``findings``. A file that two sources name is read once."""
+def read_leniently(sources: Sources, projection: Projection, reading: Reading, spool: Spool | None = None) -> Tables:
+    """Reads what can be read, and leaves the rest in ``findings``. A file that two sources name is read once.
+
+    Reads that are given one ``spool`` share its allowance of memory.
+    """
     check_options(reading)
     if not (given := each_source(sources)):
         raise discovery.no_source()
     with Workers() as workers:
-        loader = _Loader(projection, reading, workers)
+        loader = _Loader(projection, reading, workers, spool)
         for source in given:
             loader.add(source)
     return loader.tables()
@@ -124,9 +127,9 @@ def read_document(document: "Document", projection: Projection, reading: Reading
 class _Loader:
     """Reads the sources of one operation, and puts them together in the order given."""
 
-    def __init__(self, projection: Projection, reading: Reading, workers: Workers) -> None:
+    def __init__(self, projection: Projection, reading: Reading, workers: Workers, spool: Spool | None = None) -> None:
         self._projection, self._reading, self._workers = projection, reading, workers
-        self._spool = Spool()
+        self._spool = spool or Spool()
         self._found: list[Tables | SmallSource] = []
         self._broken: list[Finding] = []
         self._files: dict[str, None] = {}

@@ -22,7 +22,7 @@ JSON_COLUMNS = {
     "scores": (),
 }
 # Columns stay in memory up to this size in all. It leaves room for a batch's working copies within a gigabyte.
-MEMORY_BYTES = 192 << 20
+MEMORY_BYTES = 128 << 20
 # Polars keeps a view of this many bytes for each text, which `estimated_size` leaves out.
 _VIEW_BYTES = 16
 

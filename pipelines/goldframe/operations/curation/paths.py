@@ -10,11 +10,13 @@ from goldframe.loading.sources import read_leniently, set_aside
 from goldframe.model.options import Reading, Sources, paths_of
 from goldframe.model.projection import Projection
 from goldframe.model.tables import Tables
+from goldframe.sql.parts import Spool
 
 
 def read_both(one: Sources, other: Sources, projection: Projection, reading: Reading) -> tuple[Tables, Tables]:
     """Reads two sides apart, with one list of rejects for both."""
-    sides = read_leniently(one, projection, reading), read_leniently(other, projection, reading)
+    spool = Spool()
+    sides = read_leniently(one, projection, reading, spool), read_leniently(other, projection, reading, spool)
     unreadable = [finding for tables in sides for finding in tables.findings if finding.unreadable]
     set_aside(unreadable, [*paths_of(one), *paths_of(other)], reading)
     return sides
