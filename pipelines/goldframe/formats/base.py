@@ -71,6 +71,3 @@ class Format:
     companion: bool = False
     writer: Writer | None = None
     put_back: Callable[[Any, pl.DataFrame, OutputFile], bytes | None] | None = None
-
-
-Target = OutputFile

@@ -12,9 +12,10 @@ from goldframe.formats.document import Document
 from goldframe.formats.records import DecodedRows, Row
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import documents, flat, tables
+from goldframe.formats.tabular.batch import RowBatch
 from goldframe.formats.tabular.container import Container
-from goldframe.formats.tabular.layout import Layout, normal, usual_field
-from goldframe.formats.tabular.reading import add_rows
+from goldframe.formats.tabular.layout import Layout, companions_among, normal, usual_field
+from goldframe.formats.tabular.reading import TableReader
 from goldframe.io import jsontext
 from goldframe.model.case import Case
 
@@ -28,7 +29,8 @@ class Dialect:
 
     Both hooks take a row and the file's header record, and raise ValueError to reject the row. ``expand`` gives the
     rows that one row stands for, each of which becomes a case with itself as its record. ``prepare`` then rewrites
-    a row where the tool spells things in its own way.
+    a row where the tool spells things in its own way. ``prepared_keys`` are the only keys that call for it, if
+    there are such: rows without them stay in columns.
     """
 
     containers: tuple[Container, ...]
@@ -38,6 +40,7 @@ class Dialect:
     prepare: Callable[[Row, Row], Row] | None = None
     has_unique_marks: bool = False
     expand: Callable[[Row, Row], list[Row]] | None = None
+    prepared_keys: tuple[str, ...] | None = None
 
     def format(self, name: str, title: str, writer: Writer | None = None) -> Format:
         suffixes = tuple(suffix for container in self.containers for suffix in container.suffixes)
@@ -53,9 +56,8 @@ class Dialect:
         holding = (container for container in self.containers if container.columns(document, self._is_header))
         named = (container for container in self.containers if document.suffix in container.suffixes)
         container = next(holding, None) or next(named, self.containers[0])
-        batches = self._prepared(container.batches(document, rows, self._is_header), rows)
         vocabulary = {field: [(normal(key),)] for field, key in self.fields.items()}
-        add_rows(batches, rows, Layout(), vocabulary, self.extras)
+        TableReader(rows, Layout(), vocabulary, self.extras).read(self._batches(container, document, rows))
 
     def put_back(self, header: Any, cases: pl.DataFrame, target: OutputFile) -> bytes | None:
         written = (container.put_back(header, cases, target) for container in self.containers)
@@ -74,13 +76,27 @@ class Dialect:
         return {name: self._known.get(normal(name), name) for name in names}
 
     def _is_users_table(self, columns: Sequence[str]) -> bool:
-        """Whether a table's usual names find a field that the tool's own keys would leave empty."""
+        """Whether a table's usual names find a field, or a part of the input, that the tool's own keys would miss."""
         keys = set(self._spellings(columns).values())
         missed = {usual_field(key) for key in keys} - {field for field, key in self.fields.items() if key in keys}
-        return tables.has_own_columns(columns) or (any(missed) and not self.has_unique_marks)
+        parts = companions_among(sorted(keys.difference(self.extras, self.prepared_keys or ())))
+        return tables.has_own_columns(columns) or ((any(missed) or bool(parts)) and not self.has_unique_marks)
 
     def _is_header(self, names: Sequence[str]) -> bool:
         return self.marks(set(self._spellings(names).values()))
+
+    def _batches(self, container: Container, document: Document, rows: Rows) -> Iterator[RowBatch]:
+        if self.prepared_keys is None:
+            yield from map(RowBatch.of, self._prepared(container.batches(document, rows, self._is_header), rows))
+            return
+        scan = container.scan(document, self._is_header)
+        rows.header |= scan.header
+        for batch in scan.batches:
+            spellings = self._spellings(batch.columns)
+            if all(name == own and own not in self.prepared_keys for name, own in spellings.items()):
+                yield batch
+            else:
+                yield RowBatch.of(next(self._prepared([batch.decoded()], rows)), batch.rejected)
 
     def _expanded(self, batch: DecodedRows, rows: Rows) -> DecodedRows:
         if not self.expand or batch.columns:

@@ -58,5 +58,6 @@ DIALECT = Dialect(
     {"id": "id", "input": "input", "ground_truth": "target", "metadata": "metadata"},
     ("files", "setup", "sandbox"),
     _prepare,
+    prepared_keys=("choices",),
 )
 FORMAT = DIALECT.format("inspect", "Inspect AI samples", Writer((".jsonl", ".json"), _write))

@@ -7,4 +7,5 @@ FORMAT = Dialect(
     (documents.JSONL, documents.JSON),
     lambda keys: {"input", "ideal"} <= keys,
     {"id": "id", "input": "input", "ground_truth": "ideal", "metadata": "metadata"},
+    prepared_keys=(),
 ).format("openai-evals", "OpenAI evals samples")

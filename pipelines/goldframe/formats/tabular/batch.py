@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from typing import Any, Self
 
 import polars as pl
@@ -73,12 +73,16 @@ class RowBatch:
         return f"{self.file}, {self.unit} {self.numbers()[index]}"
 
     def decoded(self) -> DecodedRows:
-        """The rows as dicts, without their empty cells."""
-        names = list(self.columns)
-        rows = zip(*(self.column(name).decoded() for name in names), strict=True)
-        values = [{name: cell for name, cell in zip(names, row, strict=True) if cell is not None} for row in rows]
+        """The rows as dicts. An empty cell gives no key."""
         records = Column(self.records(), is_json=True).decoded()
-        return DecodedRows(self.file, self.unit, self.numbers(), values, records, names)
+        if self.objects is not None:
+            return DecodedRows(self.file, self.unit, self.numbers(), list(self.objects), records)
+        values: list[Row] = [{} for _ in range(self.height)]
+        for name in self.columns:
+            column = self.column(name)
+            for row, cell in compress(zip(values, column.decoded(), strict=True), column.is_present.to_list()):
+                row[name] = cell
+        return DecodedRows(self.file, self.unit, self.numbers(), values, records, list(self.columns))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from goldframe.model.projection import Projection
 
-_RECORDS = Projection.of("cases.name", "cases.record")
+# A secret in a record is found by way of the output that it repeats.
+_RECORDS = Projection.of("cases.name", "cases.record", "results.output")
 _FIELDS = Projection.of(
     *(f"cases.{column}" for column in ("name", "input", "ground_truth", "metadata", "tags")), "expected", "results"
 )

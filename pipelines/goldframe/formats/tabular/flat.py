@@ -97,9 +97,10 @@ class FlatTable:
             dimensions |= dict.fromkeys(batch.expected, "score")
             if len(keys) <= _MOST_COLUMNS:
                 members = _members(batch.metadata)
-                _widen(
-                    keys, {key: members.column(key) for key in list(members.columns)[: _MOST_COLUMNS + 1]}, has_header
-                )
+                if len(members.columns) > _MOST_COLUMNS:
+                    keys = dict.fromkeys(members.columns, "json")
+                else:
+                    _widen(keys, {key: members.column(key) for key in members.columns}, has_header)
         inputs = [f"input.{key}" for key in self._input_keys] or [self._input_name]
         order = ["id", *inputs, "ground_truth", "output", "tags"]
         self._kinds = {name: fields[name] for name in order if name in fields} or {text_key: "text"}

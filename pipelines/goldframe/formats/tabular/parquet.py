@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from goldframe.errors import SourceError
+from goldframe.errors import OutputError, SourceError
 from goldframe.formats import syntax
 from goldframe.formats.base import OutputFile
 from goldframe.formats.document import Document
@@ -43,7 +43,10 @@ class Parquet(Container):
         def frames(*_: object) -> Iterator[pl.DataFrame]:
             return (pl.DataFrame(dict(zip(schema, cells, strict=True))) for cells in table.cells(DTYPES))
 
-        register_io_source(frames, schema=schema).sink_parquet(file)
+        try:
+            register_io_source(frames, schema=schema).sink_parquet(file)
+        except pl.exceptions.ComputeError as error:  # Polars reports a full disk in this way too.
+            raise OutputError(f"Cannot write {target.path}: {error}.") from None
 
     def can_restore(self, header: Any, target: OutputFile) -> bool:
         return header.get("syntax") == "parquet" and target.suffix in self.suffixes

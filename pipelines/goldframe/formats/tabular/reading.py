@@ -5,7 +5,6 @@ from functools import partial
 
 import polars as pl
 
-from goldframe.formats.records import DecodedRows
 from goldframe.formats.rows import Rows
 from goldframe.formats.tabular import advice, score_columns
 from goldframe.formats.tabular.batch import RowBatch
@@ -13,13 +12,6 @@ from goldframe.formats.tabular.case_columns import CaseColumns
 from goldframe.formats.tabular.cell_values import CellValues
 from goldframe.formats.tabular.layout import KEY, LITERAL_INPUT, USUAL, Layout, Vocabulary, refuse_missing, resolve
 from goldframe.io.text import printable
-
-
-def add_rows(
-    batches: Iterable[DecodedRows], rows: Rows, mapped: Layout, vocabulary: Vocabulary, extras: Collection[str] = ()
-) -> None:
-    """Reads rows that another tool's dialect has rewritten as dicts."""
-    TableReader(rows, mapped, vocabulary, extras).read(map(RowBatch.of, batches))
 
 
 class TableReader:

@@ -26,7 +26,6 @@ CONTAINERS: dict[str, Container] = {
     "json": documents.JSON,
     "yaml": documents.YAML,
 }
-_CONTAINERS = tuple(CONTAINERS.values())
 
 
 def fitted(format: Format, document: Document) -> Format:
