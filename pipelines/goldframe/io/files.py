@@ -42,12 +42,21 @@ def read_bytes(path: StrPath) -> Buffer:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than reading a small file
             if os.fstat(file.fileno()).st_size <= _MAP_ABOVE:
                 return file.read()
-            # Touching a mapped file that was cut short kills the process. Parquet cannot be a log that is rotated.
-            return _mapped(file) if os.fspath(path).endswith(".parquet") else mapped_copy(file, path)
+            # Touching a mapped file that was cut short kills the process, and rotation cuts logs short.
+            return mapped_copy(file, path) if _may_be_log(file, os.fspath(path)) else _mapped(file)
     except FileNotFoundError:
         raise SourceError(f"File not found: {path}") from None
     except OSError as error:
         raise SourceError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _may_be_log(file: BinaryIO, name: str) -> bool:
+    """False for Parquet and for one JSON document, which cannot be appended to."""
+    if not name.endswith(".json"):
+        return not name.endswith(".parquet")
+    opening = file.read(_MAP_ABOVE)
+    file.seek(0)
+    return b"\n{" in opening
 
 
 def mapped_copy(file: BinaryIO, name: StrPath) -> Buffer:

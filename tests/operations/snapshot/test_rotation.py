@@ -152,15 +152,16 @@ def test_stored_spans_hold_no_secret(cli):
     assert rows_of("snap") == rows_of("logs")
 
 
-def test_a_log_that_is_truncated_while_it_is_read_does_not_kill_the_process():
+@pytest.mark.parametrize("name", ["app.jsonl", "spans.json"])
+def test_a_log_that_is_truncated_while_it_is_read_does_not_kill_the_process(name):
     script = """
-import os, goldframe
+import os, sys, goldframe
 from goldframe.io import files
 hash_of = files.content_hash
 files._MAP_ABOVE = 4096
-files.content_hash = lambda data: (len(data) > 10_000 and os.truncate("app.jsonl", 0), hash_of(data))[1]
-print(goldframe.snapshot("app.jsonl", "snap").rows["cases"])
+files.content_hash = lambda data: (len(data) > 10_000 and os.truncate(sys.argv[1], 0), hash_of(data))[1]
+print(goldframe.snapshot(sys.argv[1], "snap").rows["cases"])
 """
-    lines("app.jsonl", [otlp_trace(f"t{number}") for number in range(200)])
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "200\n"
-    assert Path("app.jsonl").read_bytes() == b""
+    lines(name, [otlp_trace(f"t{number}") for number in range(200)])
+    assert subprocess.check_output([sys.executable, "-c", script, name], text=True) == "200\n"
+    assert Path(name).read_bytes() == b""

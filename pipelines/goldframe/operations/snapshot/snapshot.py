@@ -17,8 +17,7 @@ from goldframe.loading.snapshot.manifest import NAME, is_snapshot
 from goldframe.loading.sources import check_options, read_leniently, rejects_of
 from goldframe.model.options import Destination, Reading, Sources, each_source, is_in_memory, paths_of
 from goldframe.model.projection import Projection
-from goldframe.operations.snapshot.request import Request
-from goldframe.operations.snapshot.request import Snapshot as Snapshot
+from goldframe.operations.snapshot.request import Request, Snapshot
 
 
 def snapshot(
