@@ -51,6 +51,12 @@ def test_a_named_pandas_index_is_a_column_and_a_column_may_be_called_tables():
     assert goldframe.load(frame).cases["case_id"].to_list() == ["a", "b"]
 
 
+def test_rows_of_the_cases_table_are_read_as_those_cases():
+    cases = goldframe.load([*ROWS, {"question": {"a": [1]}, "tags": ["t"]}]).cases.filter(pl.col("position") > 1)
+    again = goldframe.load(cases).cases
+    assert again.drop("position", "record").equals(cases.drop("position", "record"))
+
+
 def test_options_apply_to_frames_and_two_frames_are_two_sources():
     runs = [pl.DataFrame({"q": ["x", "x"], "m": ["a", "b"], "ok": [n, 1]}) for n in (0, 1)]
     query = "select source, avg(score) as mean from scores group by all order by all"

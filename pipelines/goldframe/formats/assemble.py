@@ -9,7 +9,6 @@ import polars as pl
 from goldframe.errors import SourceError
 from goldframe.formats.base import Format
 from goldframe.formats.repeats import Repeats, find_repeats, keys_of, repeated_ids
-from goldframe.formats.repeats import repeated_id as repeated_id
 from goldframe.formats.rows import Rows, dtypes, series
 from goldframe.io.compression import plain_name
 from goldframe.model.findings import Finding

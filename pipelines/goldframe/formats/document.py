@@ -13,7 +13,7 @@ from typing import Any, Literal
 import msgspec
 
 from goldframe.errors import SourceError
-from goldframe.io import compression, files, jsontext, storage
+from goldframe.io import compression, files, jsontext
 from goldframe.io.files import Buffer
 from goldframe.model.options import Reading
 
@@ -151,7 +151,7 @@ class Document:
             found = _LINE_END.search(data, start + size)
             end = found.end() if found else len(data)
             chunk = bytes(data[start:end])
-            storage.release(data)
+            files.release(data)
             yield chunk
             start = end
 

@@ -16,7 +16,7 @@ from goldframe.model.identity import input_hashes
 from goldframe.model.options import Reading
 from goldframe.model.projection import EVERYTHING, Projection
 from goldframe.schemas import MODELS
-from goldframe.sql.database import JSON_COLUMNS
+from goldframe.sql.parts import JSON_COLUMNS
 
 # In a JSON column None is SQL's null, meaning absent. This is the value null, present.
 JSON_NULL = msgspec.Raw(b"null ")

@@ -166,7 +166,7 @@ class Loaded:
             assemblies[0].add(full)
 
         try:
-            found = read(spool and drain)
+            found = read(drain if spool else None)
         except SourceError as error:
             self.broken.append(unreadable(error))
             return

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
+import polars as pl
 
 from goldframe.errors import SourceError
 from goldframe.formats.document import Document
+from goldframe.formats.tabular.layout import JSON_MARK
 from goldframe.model.options import Frame, LazyFrame
+from goldframe.sql.parts import JSON_COLUMNS
 
 
 def as_document(source: Any, name: str) -> Document:
@@ -43,14 +46,23 @@ def _from_pandas(frame: Any, name: str) -> Any:
 
 
 def _parquet(frame: Any, name: str) -> bytes:
-    import polars as pl
-
     buffer = io.BytesIO()
     try:
-        pl.DataFrame(frame).write_parquet(buffer, compression="uncompressed", statistics=False)
+        _with_own_columns_marked(pl.DataFrame(frame)).write_parquet(
+            buffer, compression="uncompressed", statistics=False
+        )
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise SourceError(f"{name}: the frame cannot be read as a table: {error}") from None
     return buffer.getvalue()
+
+
+def _with_own_columns_marked(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lets rows of ``cases`` itself be read as the cases that they are, and not as texts that look like JSON."""
+    if not {"case_id", "input", "input_hash"} <= set(frame.columns):
+        return frame
+    derived = ("source", "case_id", "position", "text", "input_hash", "record", "file")
+    names = {"name": "id"} | {name: name + JSON_MARK for name in JSON_COLUMNS["cases"]}
+    return frame.drop(derived, strict=False).rename(names, strict=False)
 
 
 def _lines(rows: Iterable[Any], name: str) -> bytes:

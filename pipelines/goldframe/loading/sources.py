@@ -25,7 +25,7 @@ from goldframe.model.findings import Finding
 from goldframe.model.identity import numbered
 from goldframe.model.options import FRAME_NAME, Reading, Source, Sources, each_source, listed, tables_of
 from goldframe.model.projection import EVERYTHING, Projection
-from goldframe.model.tables import NAMES, Tables
+from goldframe.model.tables import Tables
 from goldframe.sql.parts import Spool
 
 if TYPE_CHECKING:
@@ -249,11 +249,9 @@ def _with_patterns_redacted(tables: Tables, reading: Reading) -> Tables:
     """Applies ``redact`` to tables that were read before, when only the usual secrets were removed."""
     if not reading.get("redact"):
         return tables
-    from goldframe.model.secrets import redact_frames
+    from goldframe.model.secrets import redact_tables
 
-    holds = "cases" if all(header.holds == "cases" for header in tables.headers) else "results"
-    frames, _ = redact_frames({name: tables.frame(name) for name in NAMES}, holds, reading)
-    return replace(Tables.of(frames, tables.findings), read_as=tables.read_as, files=tables.files)
+    return redact_tables(tables, reading)
 
 
 def _is_large(file: discovery.File) -> bool:

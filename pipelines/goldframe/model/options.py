@@ -89,7 +89,7 @@ def paths_of(sources: Sources) -> list[StrPath]:
 
 def listed(sources: Sources) -> list[str]:
     """Returns the sources that are paths, each as text that can be opened."""
-    return list(map(os.fspath, paths_of(sources)))
+    return [os.fspath(path) for path in paths_of(sources)]
 
 
 def name_of(sources: Sources) -> str:

@@ -17,9 +17,9 @@ from goldframe.model.case import Case
 from goldframe.model.display import as_html
 from goldframe.model.findings import Finding
 from goldframe.model.outcome import Block, Grid, Line
-from goldframe.sql.database import JSON_COLUMNS, Database
+from goldframe.sql.database import Database
 from goldframe.sql.files import sql_beside
-from goldframe.sql.parts import Parts, Spooled, Stored, read_part
+from goldframe.sql.parts import JSON_COLUMNS, Parts, Spooled, Stored, read_part
 from goldframe.sql.selection import select_cases
 
 if TYPE_CHECKING:

@@ -14,9 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from goldframe.errors import QueryError
 from goldframe.io import dependencies, jsontext
 from goldframe.sql.files import shared_sql
-from goldframe.sql.parts import JSON_COLUMNS as JSON_COLUMNS
-from goldframe.sql.parts import ArrowStream, Parts, Spooled
-from goldframe.sql.parts import Stored as Stored
+from goldframe.sql.parts import JSON_COLUMNS, ArrowStream, Parts, Spooled, Stored
 from goldframe.sql.usage import is_deterministic, usage_of
 
 if TYPE_CHECKING:

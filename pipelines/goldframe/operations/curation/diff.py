@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, Unpack
+from operator import itemgetter
+from typing import Any, NamedTuple, Unpack
 
 import polars as pl
 
@@ -23,7 +24,7 @@ from goldframe.sql.files import shared_sql, sql_beside
 
 _sql = sql_beside(__file__)
 
-NEED = Projection.of(
+_PROJECTION = Projection.of(
     *(f"cases.{column}" for column in ("case_id", "text", "ground_truth", "metadata", "tags", "extra")),
     "expected",
     "results.output",
@@ -147,7 +148,7 @@ def diff(
         SourceError: A side cannot be read.
         OutputError: The ``markdown`` file may not be replaced.
     """
-    before, after = read_both(old, new, NEED, reading)
+    before, after = read_both(old, new, _PROJECTION, reading)
     result = differences(before, after, must_be_empty=exit_code)
     if markdown is not None:
         inputs = [*before.files, *after.files]
@@ -155,26 +156,59 @@ def diff(
     return result
 
 
+class _ComparedCase(NamedTuple):
+    """A case that may differ from its partner. The fields from ``input`` on are JSON text."""
+
+    source: str
+    id: str
+    name: str | None
+    text: str | None
+    position: int
+    input_hash: str
+    input: str | None
+    ground_truth: str | None
+    output: str | None
+    expected: str | None
+    scores: str | None
+    metadata: str | None
+    tags: str | None
+    extra: str | None
+
+    def entry(self, changes: Sequence[Change] = ()) -> Entry:
+        return Entry(self.id, self.name, self.text, self.position, changes)
+
+
 def differences(before: Tables, after: Tables, *, must_be_empty: bool = False) -> Diff:
     """Compares two versions that are loaded."""
-    names = [[header.source for header in tables.headers] for tables in (before, after)]
-    labels = ["", ""] if len(names[0]) == len(names[1]) == 1 else _labels(before, after)
-    old = _fingerprints(before, dict(zip(names[0], labels, strict=False)))
-    new = _fingerprints(after, dict(zip(names[1], labels[len(names[0]) :], strict=True)))
-    rest = {"before": before.filter(_unmatched(old, new)).parts, "after": after.filter(_unmatched(new, old)).parts}
-    with Database(None, **rest) as database:
-        sides = ["old"] * len(names[0]) + ["new"] * len(names[1])
-        database.run(_sql("diff_rest"), sides=sides, sources=[*names[0], *names[1]], labels=labels)
+    added, removed, changed = [], [], []
+    listed = set()
+    for old, new in _pairs(before, after):
+        if old and not new:
+            removed.append(old.entry())
+        elif new and not old:
+            added.append(new.entry())
+            listed.add((new.source, new.id))
+        elif old and new and (changes := list(_changes(old, new))):
+            changed.append(new.entry(changes))
+            listed.add((new.source, new.id))
+    undecided = [entry for source, entry in _redacted(after) if (source, entry.case_id) not in listed]
+    return Diff(added, removed, changed, after.count() - len(listed) - len(undecided), must_be_empty, undecided)
+
+
+def _pairs(before: Tables, after: Tables) -> list[tuple[_ComparedCase | None, _ComparedCase | None]]:
+    """Returns the cases that have no exact copy on the other side, each beside its partner, if it has one."""
+    old_names, new_names = ([header.source for header in tables.headers] for tables in (before, after))
+    labels = ["", ""] if len(old_names) == len(new_names) == 1 else _labels(before, after)
+    old = _fingerprints(before, dict(zip(old_names, labels, strict=False)))
+    new = _fingerprints(after, dict(zip(new_names, labels[len(old_names) :], strict=True)))
+    before, after = before.filter(~old.is_in(new.implode())), after.filter(~new.is_in(old.implode()))
+    with Database(before=before.parts, after=after.parts) as database:
+        sides = ["old"] * len(old_names) + ["new"] * len(new_names)
+        database.run(_sql("diff_rest"), sides=sides, sources=[*old_names, *new_names], labels=labels)
         database.run(shared_sql("pairs"))
         rows = database.run(_sql("diff_rows")).fetchall()
-    added = [_entry(new) for old, new in rows if old is None]
-    removed = [_entry(old) for old, new in rows if new is None]
-    changed = [(new, changes) for old, new in rows if old and new and (changes := list(_changes(old, new)))]
-    different = [*(new for old, new in rows if old is None), *(new for new, _ in changed)]
-    listed = {(case["source"], case["id"]) for case in different}
-    undecided = [entry for source, entry in _redacted(after) if (source, entry.case_id) not in listed]
-    unchanged = after.count() - len(listed) - len(undecided)
-    return Diff(added, removed, [_entry(*each) for each in changed], unchanged, must_be_empty, undecided)
+    fields = itemgetter(*_ComparedCase._fields)
+    return [(one and _ComparedCase(*fields(one)), other and _ComparedCase(*fields(other))) for one, other in rows]
 
 
 def _fingerprints(tables: Tables, labels: dict[str, str]) -> pl.Series:
@@ -190,18 +224,11 @@ def _fingerprints(tables: Tables, labels: dict[str, str]) -> pl.Series:
         "results": ["model", "attempt", "output"],
         "scores": ["model", "dimension", "score"],
     }
-    return hashes.drop("row").with_columns(summed_hashes(tables, *each) for each in others.items()).hash_rows()
-
-
-def _unmatched(own: pl.Series, other: pl.Series) -> pl.Series:
-    """Returns whether each hash is left over once it has been matched, copy by copy, with those of the other side."""
-
-    def numbered(hashes: pl.Series) -> pl.Series:
-        repeats = (~hashes.is_first_distinct()).arg_true()
-        turns = hashes.gather(repeats).to_frame("hash").with_columns(turn=pl.int_range(pl.len()).over("hash"))
-        return hashes.clone().scatter(repeats, turns.hash_rows())
-
-    return ~numbered(own).is_in(numbered(other).implode())
+    whole = hashes.drop("row").with_columns(summed_hashes(tables, *each) for each in others.items()).hash_rows()
+    # Copies of a case get hashes of their own, so that each matches one copy on the other side.
+    copies = (~whole.is_first_distinct()).arg_true()
+    numbers = whole.gather(copies).to_frame("hash").with_columns(number=pl.int_range(pl.len()).over("hash"))
+    return whole.scatter(copies, numbers.hash_rows())
 
 
 def _redacted(tables: Tables) -> list[tuple[str, Entry]]:
@@ -226,16 +253,13 @@ def _shared_length(texts: list[str]) -> int:
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
 
 
-def _entry(case: dict[str, Any], changes: Sequence[Change] = ()) -> Entry:
-    return Entry(case["id"], case["name"], case["text"], case["position"], changes)
-
-
-def _changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
-    if old["name"] != new["name"]:
-        yield Change("name", old["name"], new["name"])
-    for field in _FIELDS if old["input_hash"] == new["input_hash"] else ("input", *_FIELDS):
-        if old[field] != new[field]:
-            yield from _within(field, *(jsontext.decode(case[field] or "null", field) for case in (old, new)))
+def _changes(old: _ComparedCase, new: _ComparedCase) -> Iterator[Change]:
+    if old.name != new.name:
+        yield Change("name", old.name, new.name)
+    for field in _FIELDS if old.input_hash == new.input_hash else ("input", *_FIELDS):
+        texts = getattr(old, field), getattr(new, field)
+        if texts[0] != texts[1]:
+            yield from _within(field, *(jsontext.decode(text or "null", field) for text in texts))
 
 
 def _within(field: str, old: Any, new: Any) -> Iterator[Change]:
