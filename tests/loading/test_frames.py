@@ -46,14 +46,19 @@ def test_nested_values_keep_their_own_keys_and_types(make):
     assert cases["metadata"][0] == '{"day":"2026-01-02"}'
 
 
+def test_half_a_character_is_replaced_as_in_a_file():
+    assert goldframe.load([{"question": "a\ud83d"}]).cases["text"][0] == "a\ufffd"
+
+
 def test_a_named_pandas_index_is_a_column_and_a_column_may_be_called_tables():
     frame = pandas_frame(ROWS).assign(tables=3).set_index("id")
     assert goldframe.load(frame).cases["case_id"].to_list() == ["a", "b"]
 
 
-def test_rows_of_the_cases_table_are_read_as_those_cases():
+@pytest.mark.parametrize("make", [pl.DataFrame.clone, lambda cases: pandas_frame(cases.to_dicts())])
+def test_rows_of_the_cases_table_are_read_as_those_cases(make):
     cases = goldframe.load([*ROWS, {"question": {"a": [1]}, "tags": ["t"]}]).cases.filter(pl.col("position") > 1)
-    again = goldframe.load(cases).cases
+    again = goldframe.load(make(cases)).cases
     assert again.drop("position", "record").equals(cases.drop("position", "record"))
 
 

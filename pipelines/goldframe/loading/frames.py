@@ -1,8 +1,9 @@
 """Presents a frame or a list of dicts as a table file, so that the same code reads both."""
 
 import io
+import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -36,6 +37,8 @@ def _from_pandas(frame: Any, name: str) -> Any:
     if not frame.columns.is_unique:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise SourceError(f"{name}: two columns are called '{repeated}'. Give each column its own name.")
+    names = _table_names(frame.columns)
+    frame = frame[list(names)].rename(columns=names)
     if not any(dtype == "object" for dtype in frame.dtypes):
         return pa.Table.from_pandas(frame, preserve_index=False)
     missing = frame.isna().to_numpy()
@@ -48,21 +51,24 @@ def _from_pandas(frame: Any, name: str) -> Any:
 def _parquet(frame: Any, name: str) -> bytes:
     buffer = io.BytesIO()
     try:
-        _with_own_columns_marked(pl.DataFrame(frame)).write_parquet(
-            buffer, compression="uncompressed", statistics=False
-        )
+        frame = pl.DataFrame(frame)
+        frame = pl.DataFrame({new: frame[old] for old, new in _table_names(frame.columns).items()})
+        frame.write_parquet(buffer, compression="uncompressed", statistics=False)
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise SourceError(f"{name}: the frame cannot be read as a table: {error}") from None
     return buffer.getvalue()
 
 
-def _with_own_columns_marked(frame: pl.DataFrame) -> pl.DataFrame:
-    """Lets rows of ``cases`` itself be read as the cases that they are, and not as texts that look like JSON."""
-    if not {"case_id", "input", "input_hash"} <= set(frame.columns):
-        return frame
+def _table_names(columns: Collection[str]) -> dict[str, str]:
+    """Returns the columns to read, each with its name in a table file.
+
+    Rows of ``cases`` itself must be read as the cases that they are, and not as texts that look like JSON.
+    """
+    if not {"case_id", "input", "input_hash"} <= set(columns):
+        return {name: name for name in columns}
     derived = ("source", "case_id", "position", "text", "input_hash", "record", "file")
     names = {"name": "id"} | {name: name + JSON_MARK for name in JSON_COLUMNS["cases"]}
-    return frame.drop(derived, strict=False).rename(names, strict=False)
+    return {name: names.get(name, name) for name in columns if name not in derived}
 
 
 def _lines(rows: Iterable[Any], name: str) -> bytes:
@@ -70,7 +76,9 @@ def _lines(rows: Iterable[Any], name: str) -> bytes:
     lines = bytearray()
     for number, row in enumerate(rows, 1):
         try:
-            encoder.encode_into(row, lines, -1)
+            lines += encoder.encode(row)
+        except UnicodeEncodeError:
+            lines += json.dumps(row, default=_plain).encode()  # Half a character is escaped, as in a file.
         except (TypeError, ValueError, RecursionError) as error:
             raise SourceError(f"{name}, line {number}: the row cannot be held as JSON: {error}.") from None
         lines += b"\n"

@@ -171,9 +171,9 @@ def _running(
 
 
 def _projection(usage: QueryUsage) -> Projection:
-    if usage.has_unnamed_tables or any("." in name for name in usage.tables):
+    if usage.has_unnamed_tables or not usage.tables.issubset(NAMES):
         return EVERYTHING
-    tables = usage.tables.intersection(NAMES)
+    tables = usage.tables
     # A source's list of models is completed from its results.
     models = ["results.model"] if "sources" in tables else []
     if usage.has_unnamed_columns:
