@@ -26,8 +26,6 @@ from .operations.curation.sample import Sample as Sample
 from .operations.curation.sample import sample as sample
 from .operations.curation.split import Split as Split
 from .operations.curation.split import split as split
-from .operations.datasets.add import Added as Added
-from .operations.datasets.add import add_item as add_item
 from .operations.datasets.create import Created as Created
 from .operations.datasets.create import create_dataset as create_dataset
 from .operations.datasets.leaderboard import Leaderboard as Leaderboard
@@ -37,7 +35,10 @@ from .operations.datasets.stats import Stats as Stats
 from .operations.datasets.stats import stats as stats
 from .operations.datasets.validate import Validation as Validation
 from .operations.datasets.validate import validate as validate
+from .operations.editing.add import Added as Added
+from .operations.editing.add import add_item as add_item
 from .operations.editing.apply import apply_sheet as apply_sheet
+from .operations.editing.outcome import Edited as Edited
 from .operations.editing.remove import remove_cases as remove_cases
 from .operations.editing.set import set_cases as set_cases
 from .operations.golden.from_bench import Golden as Golden

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import goldframe
-from goldframe.cli.command import Force, SourceArgument, SourcesArgument, Where, command, pairs
+from goldframe.cli.command import Force, SourceArgument, SourcesArgument, Where, command
 from goldframe.model.outcome import Outcome
 
 app = typer.Typer()
@@ -38,40 +38,6 @@ def show(
 ) -> Outcome:
     """Show a dataset's items as a table."""
     return goldframe.show_dataset(source, limit=limit, all=all, where=where, **reading)
-
-
-@command(
-    app, "add", 'goldframe dataset add sneakers.json --prompt "White sneakers" -m category=footwear -e overall:4.5'
-)
-def add(
-    path: Annotated[str, typer.Argument(help="The dataset file.")],
-    prompt: Annotated[str | None, typer.Option(help="The prompt.")] = None,
-    image: Annotated[str | None, typer.Option(help="The input image's URL or path (img2img).")] = None,
-    instruction: Annotated[str | None, typer.Option(help="The edit to make (img2img).")] = None,
-    metadata: Annotated[
-        list[str] | None, typer.Option("--metadata", "-m", metavar="KEY=VALUE", help="Repeatable.")
-    ] = None,
-    expected: Annotated[
-        list[str] | None, typer.Option("--expected", "-e", metavar="DIM:SCORE", help="Repeatable.")
-    ] = None,
-    item: Annotated[str | None, typer.Option(metavar="JSON", help="A whole item, of any type.")] = None,
-    id: Annotated[str | None, typer.Option(help="The item's own id.")] = None,
-    tag: Annotated[list[str] | None, typer.Option(help="A tag. Repeatable.")] = None,
-) -> Outcome:
-    """Check an item and append it to a dataset."""
-    from goldframe.io import jsontext
-
-    return goldframe.add_item(
-        path,
-        prompt=prompt,
-        image=image,
-        instruction=instruction,
-        metadata=pairs(metadata, "--metadata"),
-        expected=pairs(expected, "--expected", ":"),
-        item=None if item is None else jsontext.decode(item, "--item", dict[str, Any]),
-        id=id,
-        tag=tag,
-    )
 
 
 @command(app, "validate", "goldframe dataset validate golden.json --strict")
