@@ -19,6 +19,7 @@ from goldframe.model.options import Destination, Reading, Source, Sources, paths
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import Tables
+from goldframe.operations.golden.criteria import Criteria, read_runs
 
 if TYPE_CHECKING:
     from goldframe.operations.golden.selection import LeftOut, Selection
@@ -112,8 +113,6 @@ def from_bench(
     path = None if output is None else as_given(output)
     if path is not None:
         check_name(path)
-    from goldframe.operations.golden.selection import Criteria, select_golden
-
     sheet = None
     if labels is not None:
         from goldframe.loading.sheet import read_sheet
@@ -126,7 +125,11 @@ def from_bench(
         from goldframe.operations.golden.update import update_golden
 
         return update_golden(update, reports, criteria, reading)
-    selection = select_golden(reports, criteria, reading)
+    tables = read_runs(reports, criteria, reading)
+    # Imported only now, so that the workers that parse a large report start before Polars loads.
+    from goldframe.operations.golden.selection import select_golden
+
+    selection = select_golden(tables, criteria)
     document = _document(selection, name, to)
     content = files.sealed(dump(document, path or _UNWRITTEN))
     if output is not None:

@@ -3,23 +3,16 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from goldframe.errors import SourceError, UsageError, suggest
 from goldframe.formats.evaly.kinds import KINDS, Kind
-from goldframe.loading.sources import read
-from goldframe.model.options import Reading, Sources, each_source, listed
-from goldframe.model.projection import Projection
 from goldframe.model.tables import CASE_KEY, Header, Tables
 from goldframe.operations.golden import soundness
-from goldframe.operations.verdicts import runs, scoring
+from goldframe.operations.golden.criteria import Criteria
+from goldframe.operations.verdicts import scoring
 from goldframe.operations.verdicts.side import Side, link_cases, positions_meeting, side_of_runs
-
-if TYPE_CHECKING:
-    from goldframe.loading.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -41,17 +34,6 @@ class LeftOut:
             "dropped or removed by a person": self.removed,
         }
         return ", ".join(f"{count} {cause}" for cause, count in causes.items() if count)
-
-
-@dataclass(frozen=True)
-class Criteria:
-    """Whose scores to take, and of which cases."""
-
-    model: str | None
-    min_score: float | None
-    where: str | None
-    human_scores: bool
-    sheet: "Sheet | None" = None
 
 
 @dataclass(frozen=True)
@@ -166,13 +148,8 @@ class Selection:
         return is_removed
 
 
-def select_golden(
-    reports: Sources, criteria: Criteria, reading: Reading, existing: Existing | None = None
-) -> Selection:
-    """Reads the runs, and refuses those that cannot make a sound golden set."""
-    tables = read(reports, _projection(reports, criteria), reading)
-    if len(each_source(reports)) == 1:
-        tables = tables.holding("results", "traces")
+def select_golden(tables: Tables, criteria: Criteria, existing: Existing | None = None) -> Selection:
+    """Merges the runs, and refuses those that cannot make a sound golden set."""
     golden = [existing.tables] if existing else []
     first = _first_report(tables, [each.header for each in golden])
     _check_threshold(criteria.min_score, first.scale)
@@ -203,20 +180,6 @@ def select_golden(
         deciding = [name for name in reversed(selection.dimensions) if name not in side.facts.informational]
         soundness.refuse_outlying_run(side, deciding)
     return selection
-
-
-def _projection(reports: Sources, criteria: Criteria) -> Projection:
-    if criteria.where or criteria.sheet:
-        # A condition may look at any column, and like a sheet at the results of other models.
-        return Projection()
-    names = listed(reports)
-    scores = {*runs.RESULTS, *(["scores.human_score"] if criteria.human_scores else [])}
-    return Projection(
-        frozenset({"cases", "results.output", *scores}),
-        None if criteria.model is None else (criteria.model,),
-        winner=len(each_source(reports)) == len(names) == 1 and Path(names[0]).is_file(),
-        given_record=frozenset({"cases.case_id", "cases.record", "cases.ground_truth", *scores}),
-    )
 
 
 def _kind_of(header: Header) -> Kind:

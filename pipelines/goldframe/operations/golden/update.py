@@ -22,8 +22,9 @@ from goldframe.model.tables import Tables
 from goldframe.operations.curation.diff import Diff, differences
 from goldframe.operations.datasets.editing import read_editable, rewrite
 from goldframe.operations.golden import header
+from goldframe.operations.golden.criteria import Criteria, read_runs
 from goldframe.operations.golden.items import corrected_references, items_of
-from goldframe.operations.golden.selection import Criteria, Existing, LeftOut, Selection, select_golden
+from goldframe.operations.golden.selection import Existing, LeftOut, Selection, select_golden
 from goldframe.operations.verdicts.baseline import OUT_OF_DATE, Baseline, baseline_of, side_of_golden
 from goldframe.operations.verdicts.changes import changed_evaluators, changed_references
 from goldframe.operations.verdicts.doubt import some
@@ -70,7 +71,7 @@ def update_golden(target: StrPath, reports: Sources, criteria: Criteria, reading
         if not takes_new_cases:
             log.info("%s was made with --where, so no new case joins it. Give the condition again to add them.", name)
         existing = Existing(before, _removed(recorded, baseline, golden), takes_new_cases)
-        selection = select_golden(reports, criteria, reading, existing)
+        selection = select_golden(read_runs(reports, criteria, reading), criteria, existing)
         _refuse_mixture(golden, selection)
         document = Document(path)
         rewrite(document, _accepting(document.value, selection, golden, baseline))
