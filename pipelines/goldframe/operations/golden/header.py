@@ -12,6 +12,8 @@ from goldframe.operations.verdicts.calibration import Calibration
 
 # What a run says of itself, as far as a golden set keeps it.
 FACTS = ("target", "labels", "evaluators", "lower_is_better", "higher_is_better", "informational")
+# The figures of a single run grow with the square of this. A set with more dimensions keeps the floor rule.
+_MAX_DIMENSIONS = 50
 
 
 def provenance(selection: Selection) -> dict[str, Any]:
@@ -40,22 +42,22 @@ def measurements(selection: Selection, references: pl.DataFrame) -> tuple[Baseli
     ``references`` has ``position, ground_truth`` for each case whose item has another reference than its first source.
     """
     side, names = selection.side, sorted(selection.dimensions)
-    assert side.marks is not None
-    scores, positions, _ = scoring.score_array(
-        side.marks if selection.has_repeats else selection.scores.with_columns(run=0), names
-    )
     lost, made = side.losses
     baseline = Baseline(
         version=1,
-        cases_run=len(positions),
+        cases_run=selection.scores["position"].n_unique(),
         attempts_made=made,
         attempts_lost=lost,
         dimensions=selection.dimensions,
-        single_run=None if selection.has_repeats else calibration.spreads_of(scores[:, 0], names),
         **describe_cases(selection.kept.update(references, on="position"), selection.expected),
     )
     if not selection.has_repeats:
+        if len(names) <= _MAX_DIMENSIONS:
+            scores, _, _ = scoring.score_array(selection.scores.with_columns(run=0), names)
+            baseline.single_run = calibration.spreads_of(scores[:, 0], names)
         return baseline, None
+    assert side.marks is not None
+    scores, positions, _ = scoring.score_array(side.marks, names)
     cases = positions.to_frame().join(selection.standings, "position", maintain_order="left")
     return baseline, calibration.calibrate(scores, names, cases.select("input_hash", is_kept=pl.col("cause").is_null()))
 

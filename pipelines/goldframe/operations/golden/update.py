@@ -20,7 +20,7 @@ from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import Tables
 from goldframe.operations.curation.diff import Diff, differences
-from goldframe.operations.datasets.editing import read_editable, rewrite
+from goldframe.operations.editing.evaly_file import read_editable, rewrite
 from goldframe.operations.golden import header
 from goldframe.operations.golden.criteria import Criteria, read_runs
 from goldframe.operations.golden.items import corrected_references, items_of

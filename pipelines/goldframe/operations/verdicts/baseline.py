@@ -92,9 +92,9 @@ def side_of_golden(golden: Tables, baseline: Baseline | None) -> Side:
     measured: Sequence[str] = baseline.dimensions if baseline else ()
     is_measured = pl.col("dimension").is_in(measured)
     cases = _with_lines(linked.cases, expected.filter(is_measured), lines)
-    is_marked = (
-        golden.frame("cases", ["extra"])["extra"].str.json_path_match(f"$.{OUT_OF_DATE}").is_in(["true", "True"])
-    )
+    # In a table the mark is a column, and so a key of the metadata.
+    mark = pl.all().str.json_path_match(f"$.{OUT_OF_DATE}").str.to_lowercase() == "true"
+    is_marked = golden.frame("cases", ["extra", "metadata"]).select(pl.any_horizontal(mark)).to_series()
     cases = cases.with_columns(pl.col("is_out_of_date", "is_reference_edited") | is_marked.fill_null(False))
     is_typed = cases["is_typed"].gather(expected["position"] - 1)
     means = expected.with_columns(

@@ -48,9 +48,16 @@ class Changes:
 
 
 def changed_evaluators(before: Side, after: Side) -> list[str]:
-    """The dimensions that have two versions, between the sides or among the runs of one."""
-    versions = evaluator_versions([facts_of(header) for header in (*before.headers, *after.headers)])
-    return [name for name, found in versions.items() if len(found) > 1]
+    """The dimensions that have two versions, between the sides or among the runs of one task."""
+    old, new = (evaluator_versions([facts_of(header) for header in side.headers]) for side in (before, after))
+    # The tasks of a folder may each have their own evaluator under one name.
+    is_one_task = before.cases["task"].n_unique() == 1
+    both = {name: (old.get(name, []), new.get(name, [])) for name in old | new}
+    return [
+        name
+        for name, (ours, theirs) in both.items()
+        if (ours and theirs and ours != theirs) or (is_one_task and len({*ours, *theirs}) > 1)
+    ]
 
 
 def changed_references(pairs: pl.DataFrame) -> pl.Series:

@@ -59,6 +59,8 @@ def facts_of(header: Header) -> RunFacts:
     versions = given.pop("evaluators", None)
     if isinstance(versions, dict):
         given["evaluators"] = {name: str(version) for name, version in versions.items() if version is not None}
+    if given.get("stopped_early") is True:
+        given["stopped_early"] = {}
     try:
         return msgspec.convert(given, RunFacts)
     except msgspec.ValidationError as error:

@@ -240,7 +240,7 @@ class PairedOutcome(VerdictOutcome):
         if self.means:
             yield self._grid("Suite", self.means)
         asked = as_names(self.policy.by)
-        slices = [row for row in self.slices if row.regressed or row.by in (*asked, "task")]
+        slices = [row for row in self.slices if (row.regressed and row.test != "floor") or row.by in (*asked, "task")]
         if slices:
             yield self._grid("Slices", sorted(slices, key=lambda row: not row.regressed)[: 5 * SHOWN])
             yield from listing("", (), [], len(slices) - 5 * SHOWN)

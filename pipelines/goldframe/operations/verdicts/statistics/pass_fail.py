@@ -14,8 +14,8 @@ import numpy as np
 from goldframe.operations.verdicts.statistics.convolution import ZERO, Chances
 from goldframe.operations.verdicts.statistics.sample import PairedSample, Tails
 
-# A failure says more in a case that nearly always passes than in one that seldom does, so a case weighs from 1 to this
-# by its share of passes. The weight ignores which run they fell to, so the test stays exact.
+# A stable case that breaks has as many passes as the baseline has runs. A case with that many or more gets this weight,
+# and one with fewer gets less, down to 1. The weight ignores which run the passes fell to, so the test stays exact.
 _HEAVIEST = 3
 
 
@@ -40,7 +40,7 @@ def p_values(sample: PairedSample, worst: float, forgiven: float = 0.0) -> Tails
     observed = 0
     for (runs, attempts, total, got), count in cases.items():
         kinds[runs, attempts, total] += count
-        observed += _weight(total, runs + attempts) * got * count
+        observed += _weight(total, runs) * got * count
     chances = ZERO
     for kind, count in kinds.items():
         chances = chances.plus(_weighted_passes(*kind).times(count))
@@ -48,14 +48,14 @@ def p_values(sample: PairedSample, worst: float, forgiven: float = 0.0) -> Tails
     return chances.tails("mcnemar" if is_single else "permutation", observed)
 
 
-def _weight(passes: int, tries: int) -> int:
-    return math.ceil(_HEAVIEST * passes / (tries - 1))
+def _weight(passes: int, runs: int) -> int:
+    return math.ceil(_HEAVIEST * min(passes, runs) / runs)
 
 
 @lru_cache(maxsize=1024)
 def _weighted_passes(runs: int, attempts: int, passes: int) -> Chances:
     """The hypergeometric distribution of the new run's share of a case's passes, times the case's weight."""
-    weight, splits = _weight(passes, runs + attempts), math.comb(runs + attempts, passes)
+    weight, splits = _weight(passes, runs), math.comb(runs + attempts, passes)
     possible = range(max(passes - runs, 0), min(passes, attempts) + 1)
     chances = np.zeros(weight * (len(possible) - 1) + 1)
     chances[::weight] = [math.comb(attempts, got) * math.comb(runs, passes - got) / splits for got in possible]
