@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -196,3 +197,21 @@ def test_golden_sets_of_release_0_1_still_judge_runs(name, rule):
     same = goldframe.check(golden, ROOT / "data/reports/baseline.json", allow_missing=True)
     worse = goldframe.check(golden, ROOT / "data/reports/baseline.json", model="flux-schnell", allow_missing=True)
     assert (same.rule, same.verdict, worse.verdict) == (rule, "passed", "regressed")
+
+
+def test_the_tasks_of_an_lm_eval_folder_are_slices():
+    for side in ("old", "new"):
+        Path(side).mkdir()
+        for task in ("maths", "law"):
+            samples = [
+                {
+                    **{"doc_id": n, "doc": {"question": f"{task} {n}"}, "target": "a", "filtered_resps": ["a"]},
+                    **{"metrics": ["acc"], "acc": float((side == "old") == (task == "maths"))},
+                }
+                for n in range(8)
+            ]
+            Path(side, f"samples_{task}_2026-01-01T00-00-00.000000.jsonl").write_text(
+                "\n".join(map(json.dumps, samples))
+            )
+    slices = goldframe.compare("old", "new").slices
+    assert [(row.slice, row.regressed) for row in slices] == [("law", False), ("maths", True)]

@@ -20,7 +20,7 @@ from goldframe.operations.verdicts.policy import ALPHA, Names, Policy, Rule, as_
 from goldframe.operations.verdicts.side import side_of_runs
 from goldframe.reports.write import check_destinations, write_reports
 
-_GOLDEN = (*runs.CASES, "cases.extra", "cases.metadata", "expected", "sources")
+_GOLDEN = (*runs.CASES, "cases.extra", "expected", "sources")
 _DEFAULT_POLICY = Policy()
 
 

@@ -84,7 +84,7 @@ def compare(
     destinations = {"junit": junit, "markdown": markdown, "html": html}
     inputs = [*paths_of(baseline), *(() if candidate is None else paths_of(candidate))]
     is_detailed = bool(check_destinations(inputs, force=force, **destinations))
-    parts = [*runs.SCORES, *runs.parts_for(policy, is_detailed=is_detailed), *(["cases.metadata"] if cluster else ())]
+    parts = [*runs.SCORES, *runs.parts_for(policy, is_detailed=is_detailed)]
     sides = _read(baseline, candidate, parts, baseline_model, candidate_model, reading)
     runs.set_aside(sides, inputs, reading)
     old_model, new_model = _choose_models(sides[0], sides[-1], baseline_model, candidate_model)

@@ -9,7 +9,7 @@ from goldframe.model.projection import Projection
 from goldframe.model.tables import Tables
 from goldframe.operations.verdicts.policy import COSTS, Policy
 
-CASES = ("cases.case_id", "cases.text", "cases.tags", "cases.ground_truth")
+CASES = ("cases.case_id", "cases.text", "cases.tags", "cases.metadata", "cases.ground_truth")
 RESULTS = ("results.overall", *(f"results.{name}" for name in COSTS), "scores.is_metric", "scores.verdict")
 SCORES = (*CASES, *RESULTS, "results.error")
 # What the reports show of a case.
@@ -20,7 +20,7 @@ def parts_for(policy: Policy, *, is_detailed: bool) -> list[str]:
     """The tables and columns that a policy and the reports need, beyond the usual ones."""
     if policy.must_pass:
         return ["cases", "expected", "results", "scores"]
-    return [*(DETAILS if is_detailed else ()), *(["cases.metadata"] if policy.by else ())]
+    return list(DETAILS if is_detailed else ())
 
 
 def read_results(source: Sources, parts: Sequence[str], models: Sequence[str | None], reading: Reading) -> Tables:

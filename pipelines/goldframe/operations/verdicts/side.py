@@ -18,7 +18,7 @@ from goldframe.sql.selection import select_cases
 # A `run` is one attempt of one source, and holds the source's number above these bits.
 ATTEMPT_BITS = 32
 
-_CASE_COLUMNS = [*CASE_KEY, "name", "text", "input", "input_hash", "ground_truth", "tags"]
+_CASE_COLUMNS = [*CASE_KEY, "name", "text", "input", "input_hash", "ground_truth", "tags", "metadata"]
 _RESULT_KEY = [*CASE_KEY, "model", "attempt"]
 
 
@@ -95,6 +95,9 @@ def link_cases(tables: Tables, headers: Sequence[Header]) -> LinkedCases:
             cases = pl.concat([cases, own.filter(pl.col("position") > cases.height).select(cases.columns)])
         members.append(own.select(*CASE_KEY, "position", number=pl.lit(number, pl.Int64)))
     assert cases is not None
+    # An lm-eval folder is one source, whose cases each name their task.
+    if all(header.format == "lm-eval" for header in headers):
+        cases = cases.with_columns(task=pl.coalesce(pl.col("metadata").str.json_path_match("$.task"), "task"))
     return LinkedCases(cases, pl.concat(members), clashes)
 
 

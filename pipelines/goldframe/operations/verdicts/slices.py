@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from goldframe.errors import UsageError, suggest
-from goldframe.model.tables import CASE_KEY, Tables
+from goldframe.model.tables import Tables
 from goldframe.operations.verdicts.baseline import side_of_golden
 from goldframe.operations.verdicts.policy import Policy, as_names
 from goldframe.operations.verdicts.side import Side, positions_meeting
@@ -87,7 +87,6 @@ def _labels(cases: pl.DataFrame, before: Side, after: Side | None, key: str, fla
 
 
 def _own_labels(side: Side, key: str) -> pl.DataFrame:
-    metadata = side.tables.frame("cases", [*CASE_KEY, "metadata"])
     with Database() as database:
-        database.register("labelled", side.cases.select("position", "tags", *CASE_KEY).join(metadata, CASE_KEY))
+        database.register("labelled", side.cases.select("position", "tags", "metadata"))
         return database.frame(_sql("slices"), key=key)
