@@ -49,7 +49,7 @@ for number in range(int(sys.argv[1])):
 """
 REDACT = """
 import sys
-from goldframe.redaction import redactor
+from goldframe.io.redaction import redactor
 line = "Plan the key steps with the author, then pass it on: https://example.com/a?b=c or ask-me@example.com. "
 redactor({}).redact(line * (int(sys.argv[1]) // len(line)) + " password='x'")
 """
@@ -65,7 +65,7 @@ def write_project(root):
         case = {
             "input": input,
             "ground_truth": {"min_words": 200, "max_words": 400, "evals": {"length": {"max_words": 350}}},
-            "last_output": cached_output(input, output, 950, "2026-06-09T10:13:20.000Z"),
+            "last_output": cached_output(input, output, 950, "2026-06-09T10:13:20.000Z", is_whole=True),
         }
         (root / DATASETS / f"case_{number}.yml").write_text(yamltext.dump({f"case_{number}": case}))
     evals = (root / DATASETS).with_name("evals")

@@ -283,3 +283,23 @@ def test_random_sheets_give_what_a_dict_would(name):
         goldframe.apply_sheet(name, sheet + [{"id": id, "decision": "drop"} for id in dropped])
         model = {id: answer for id, answer in (model | new).items() if id not in dropped}
         assert [(id, case.ground_truth) for id, case in cases_in(name).items()] == list(model.items())
+
+
+def test_a_sheet_that_rewords_a_case_without_an_id_can_be_applied_twice():
+    given("d.csv", "question,answer\nTypo?,1\n")
+    sheet = [{"id": next(iter(cases_in("d.csv"))), "question": "Fixed?"}]
+    for _ in range(2):
+        goldframe.apply_sheet("d.csv", sheet)
+        assert text_in("d.csv") == "question,answer\nFixed?,1\n"
+
+
+def test_a_value_that_cases_share_through_an_alias_changes_in_one_only():
+    given("d.yaml", "items:\n- {item_id: a, prompt: x, metadata: &m {k: 1}}\n- {item_id: b, prompt: y, metadata: *m}\n")
+    goldframe.set_cases("d.yaml", "a", metadata={"k": "2"})
+    assert [case.metadata for case in cases_in("d.yaml").values()] == [{"k": 2}, {"k": 1}]
+
+
+def test_taking_a_reference_away_leaves_the_values_for_other_evaluators():
+    given("cases.yml", "a:\n  input: {}\n  ground_truth:\n    reference_answer: x\n    max_words: 5\n")
+    goldframe.set_cases("cases.yml", "a", reference="")
+    assert text_in("cases.yml") == "a:\n  input: {}\n  ground_truth:\n    max_words: 5\n"

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from goldframe.errors import SourceError
 from goldframe.formats.tabular import cells
 from goldframe.formats.tabular.layout import OTHER_INPUTS, normal, usual_field
-from goldframe.formats.values import shown
+from goldframe.formats.values import as_name, shown
 from goldframe.io.text import counted
 from goldframe.loading.sheet import Sheet, SheetRow, read_sheet
 from goldframe.model import identity
@@ -70,8 +70,21 @@ def apply_sheet(path: Destination, sheet: Source, *, dry_run: bool = False, **re
 
 
 def _plan(dataset: Editable, sheet: Sheet) -> Plan:
-    keys = [_key_of(row, dict(_values(dataset, row, Case()))) for row in sheet.rows]
-    known = cases_by_id(dataset.tables, filter(None, keys))
+    given = [dict(_values(dataset, row, Case())) for row in sheet.rows]
+    ids = [as_name(row.case_id or values.get(ID)) for row, values in zip(sheet.rows, given, strict=True)]
+    hashes = list(map(_input_hash, sheet.rows, given))
+    known = cases_by_id(dataset.tables, filter(None, ids))
+    by_input = cases_by_id(
+        dataset.tables, (each for id, each in zip(ids, hashes, strict=True) if each and id not in known)
+    )
+    # A case with no id of its own is known by its input, which an earlier run of this sheet may have changed.
+    keys = [
+        input_hash
+        if id is None or (id not in known and input_hash in by_input and not by_input[input_hash].name)
+        else id
+        for id, input_hash in zip(ids, hashes, strict=True)
+    ]
+    known |= by_input
     removed = {
         known[key].position: known[key]
         for row, key in zip(sheet.rows, keys, strict=True)
@@ -98,10 +111,8 @@ def _plan(dataset: Editable, sheet: Sheet) -> Plan:
     return Plan(changes, list(removed.values()), list(added.values()))
 
 
-def _key_of(row: SheetRow, values: Values) -> str | None:
-    """A row's id, or else the hash of its input."""
-    if id := row.case_id or values.get(ID):
-        return str(id)
+def _input_hash(row: SheetRow, values: Values) -> str | None:
+    """The hash of the input that a row gives, if it gives one."""
     whole = values.get(TEXT, values.get(INPUT))
     members = {field.key: value for field, value in values.items() if field.name == "input" and field.key}
     if members and whole is not None:

@@ -7,7 +7,6 @@ from typing import Any
 
 from goldframe.errors import SourceError
 from goldframe.formats import registry
-from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.evaly import dataset
 from goldframe.formats.evaly.items import scores_key
@@ -20,7 +19,7 @@ from goldframe.loading.sources import read_leniently
 from goldframe.model import identity
 from goldframe.model.case import Case
 from goldframe.model.projection import Projection
-from goldframe.model.tables import Header, Tables
+from goldframe.model.tables import Tables
 from goldframe.operations.editing.changes import ID, OUT_OF_DATE, REFERENCE, TEXT, Field, Values
 from goldframe.operations.editing.editable import (
     Draft,
@@ -44,7 +43,7 @@ class EvalyFile(EditableFile):
 
     @cached_property
     def _kind(self) -> Kind:
-        return kind_of(self.tables.header)
+        return KINDS.get(self.tables.header.type or "", KINDS["text2img"])
 
     @cached_property
     def _items(self) -> list[Any]:
@@ -73,10 +72,6 @@ class EvalyFile(EditableFile):
             gone = hashes.filter(is_gone & ~hashes.is_in(hashes.filter(~is_gone).implode()))
             new |= removed_inputs(new, gone.to_list(), set(back))
         return self.drafted(rewritten(self.document, self.data, new), len(self._items) - len(removed) + len(added))
-
-
-def kind_of(header: Header) -> Kind:
-    return KINDS.get(header.type or "", KINDS["text2img"])
 
 
 def item_with_values(item: Record, values: Values, kind: Kind) -> Record:
@@ -114,18 +109,14 @@ def removed_inputs(header: Record, gone: Sequence[str], back: Collection[str]) -
     return {REMOVED_INPUTS: EditedList.of(old, {}, returned, more)} if returned or more else {}
 
 
-def is_evaly(document: Document, format: Format) -> bool:
-    """An array of prompts with keys of the user's own reads as a table, and is an evaly dataset all the same."""
-    return format.name in ("evaly", "json") and dataset.FORMAT.recognises(document)
-
-
 def read_editable(path: StrPath, projection: Projection) -> Tables:
     """Reads an evaly dataset that is about to be edited, and refuses any other file."""
     document = Document(os.fspath(path))
     format = registry.recognise(document)
     if format.holds != "cases":
         raise SourceError(f"{path} is a report ({format.name}), not a dataset. `dataset from-bench` makes one of it.")
-    if not is_evaly(document, format):
+    # An array of prompts with keys of the user's own reads as a table, and is an evaly dataset all the same.
+    if format.name not in ("evaly", "json") or not dataset.FORMAT.recognises(document):
         raise SourceError(f"{path} is a {format.name} file, and only evaly datasets are updated in place.")
     return refuse_unreadable(read_leniently(path, projection, {"from_": "evaly"}), allowed=())
 

@@ -204,7 +204,7 @@ class _DelimitedRows:
 
     def _cell(self, text: str, *, is_first: bool, was_quoted: bool = False) -> str:
         dialect = self._dialect
-        text = formulas.escaped(pl.Series([text])).item()
+        text = str(formulas.escaped(pl.Series([text])).item())
         breaks_row = any(sign in text for sign in (dialect.delimiter, "\r", "\n"))
         if not dialect.is_quoted and breaks_row:
             raise UsageError(f"{self._name} does not quote its cells, so {shown(text)} cannot stand in one.")

@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from goldframe.errors import OutputError, UsageError
+from goldframe.errors import OutputError, SourceError, UsageError
 from goldframe.formats.document import Document
 from goldframe.formats.output import case_file
 from goldframe.formats.output.case_file import ANSWER, Shape, WorkflowCase, document_of
@@ -17,7 +16,16 @@ from goldframe.model import identity
 from goldframe.model.case import Case
 from goldframe.model.tables import Tables
 from goldframe.operations.editing.changes import INPUT, OUT_OF_DATE, REFERENCE, TEXT, Field, Values
-from goldframe.operations.editing.editable import CHECKED, Draft, Editable, KeyPath, Record, text_path, with_values_at
+from goldframe.operations.editing.editable import (
+    CHECKED,
+    Draft,
+    Editable,
+    KeyPath,
+    Record,
+    put,
+    text_path,
+    with_values_at,
+)
 from goldframe.operations.workflows import store
 from goldframe.operations.workflows.project import default_shape
 
@@ -31,6 +39,8 @@ class WorkflowCases(Editable):
         self._is_folder = Path(path).is_dir()
         folder = store.read_folder(Path(path))
         folder.refuse_problems()
+        if not folder.files and Path(path).absolute().parts[-2:] != ("tests", "datasets"):
+            raise SourceError(f"{path} is a folder with no workflow cases. Name the file to edit.")
         self._files = folder.files
         self._cases = {case.name: case for case in folder.cases}
         self._texts: dict[str, str] = {}
@@ -51,14 +61,16 @@ class WorkflowCases(Editable):
         return new
 
     def as_read(self, field: Field, value: Any, case: Case) -> Any:
-        if field == REFERENCE and isinstance(case.ground_truth, dict) and not isinstance(value, dict | None):
-            return case.ground_truth | {ANSWER: value} if case.ground_truth.keys() - {ANSWER} else value
-        return value
+        truth = case.ground_truth
+        has_more = isinstance(truth, dict) and truth.keys() - {ANSWER}
+        return (
+            put(truth, (ANSWER,), value) if field == REFERENCE and has_more and not isinstance(value, dict) else value
+        )
 
     def draft(self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]) -> Draft:
         edits: dict[str, Record | None] = {str(case.name): record for case, record in changed}
         edits |= dict.fromkeys(str(case.name) for case in removed)
-        new = {self._name_of(record): {"input": {}} | record for record in added}
+        new: dict[str, Record] = {self._name_of(record): {"input": {}} | record for record in added}
         if len(new) < len(added) or not new.keys().isdisjoint(self._cases):
             raise UsageError(f"Nothing was added to {self.path}: another case has the same id.")
         by_file: defaultdict[str, list[tuple[WorkflowCase, Record | None]]] = defaultdict(list)
@@ -71,13 +83,11 @@ class WorkflowCases(Editable):
         return Draft(contents, _as_tables(self.path, {name: each for name, each in records.items() if each}))
 
     def write(self, contents: Mapping[str, bytes | None]) -> None:
-        with ExitStack() as stack:
-            for path in sorted(self._texts) if self._is_folder else ():
-                with files.locked(path):
-                    if store.read_text(path) != self._texts[path]:
-                        raise OutputError(f"{path} was edited meanwhile, so nothing was changed. Run this again.")
-            kept = {path: content for path, content in contents.items() if content is not None}
-            temporaries = stack.enter_context(files.writing_outputs(list(kept), force=True))
+        for path, text in self._texts.items():
+            if store.read_text(path) != text:
+                raise OutputError(f"{path} was edited meanwhile, so nothing was changed. Run this again.")
+        kept = {path: content for path, content in contents.items() if content is not None}
+        with files.writing_outputs(list(kept), force=True) as temporaries:
             for temporary, content in zip(temporaries, kept.values(), strict=True):
                 temporary.write_bytes(content)
         for path in contents.keys() - kept.keys():
@@ -86,7 +96,8 @@ class WorkflowCases(Editable):
     def _path_of(self, field: Field, record: Record, value: Any) -> KeyPath:
         if field == TEXT:
             return text_path(record if record.get("input") else {"input": self._usual_input()}, "input")
-        if field == REFERENCE and not isinstance(value, dict | None):
+        has_more = bool(record.get("ground_truth")) and record["ground_truth"].keys() != {ANSWER}
+        if field == REFERENCE and not isinstance(value, dict) and (value is not None or has_more):
             return "ground_truth", ANSWER
         if field.name == "metadata" and field.key in record and field.key not in (*case_file.FIELDS, "tags"):
             return (field.key,)
@@ -136,5 +147,6 @@ class WorkflowCases(Editable):
 def _as_tables(path: str, records: Mapping[str, Record]) -> Tables:
     """Reads cases as if they were one keyed file, in this order."""
     keyed = {name: document_of(name, settled(record), "keyed")[name] for name, record in records.items()}
-    document = Document(f"{path.removesuffix('.yml').rstrip('/')}.yml", yamltext.dump(keyed).encode())
+    document = Document(f"{path.removesuffix('.yml').rstrip('/')}.yml", b"{}")
+    document.value = keyed
     return read_document(document, CHECKED, {"from_": "output"})

@@ -6,6 +6,7 @@ It leaves out comments, layout, function docstrings and annotations, and the cod
 """
 
 import ast
+import dataclasses
 import functools
 import hashlib
 import inspect
@@ -125,7 +126,7 @@ def _function(function: FunctionType, depth: int) -> Any:
 
 
 def _value(value: Any, depth: int = 0) -> Any:
-    """Plain data by content, a function by its code, and any other object, such as a client, by its type."""
+    """Plain data and records by content, a function by its code, and any other object, such as a client, by its type."""
     if depth > _MAX_DEPTH:
         return None
     if value is None or isinstance(value, str | int | float):
@@ -137,6 +138,10 @@ def _value(value: Any, depth: int = 0) -> Any:
         return sorted(json.dumps(_value(member, depth + 1), sort_keys=True) for member in members)
     if isinstance(value, re.Pattern):
         return [repr(value.pattern), value.flags]
+    if dataclasses.is_dataclass(value) or hasattr(type(value), "model_fields"):
+        return _value(
+            {name: each for name, each in getattr(value, "__dict__", {}).items() if name[0] != "_"}, depth + 1
+        )
     if inspect.isfunction(value):
         # Functions count for more, so that those which refer to each other end soon.
         return _function(inspect.unwrap(value), depth + _MAX_DEPTH // 4)

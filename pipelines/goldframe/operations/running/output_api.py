@@ -1,7 +1,6 @@
 """A client of the Output framework's HTTP API."""
 
 import email.utils
-import logging
 import random
 import time
 from collections.abc import Mapping
@@ -16,8 +15,6 @@ from goldframe.errors import SourceError, TargetError, UsageError
 from goldframe.io import dependencies, jsontext
 from goldframe.io.text import shortened
 
-log = logging.getLogger(__name__)
-
 MAX_REPLY_BYTES = 256 << 20
 MAX_REQUEST_BYTES = 2_000_000
 MAX_RUNS = 1000
@@ -27,8 +24,9 @@ BACKOFF = (0.3, 0.6, 1.2)
 MAX_RETRY_AFTER = 60.0
 
 _TRANSIENT = frozenset({408, 429, 502, 503, 504})
-_REFERENCE = "credential:"
+REFERENCE_PREFIX = "credential:"
 _UNRESOLVED = "is a `credential:` reference, which goldframe does not resolve"
+UNRESOLVED_TOKEN = f"OUTPUT_API_AUTH_TOKEN {_UNRESOLVED}, so no token is sent. Set it to the token itself."
 _ADVICE = {
     401: "Set OUTPUT_API_AUTH_TOKEN to the server's token.",
     408: "The run may still be going; a longer --timeout waits for it.",
@@ -125,10 +123,8 @@ class OutputApi:
         self.catalog_id = catalog
         self._token = (token or "").strip()
         self._advice = _ADVICE
-        if self._token.startswith(_REFERENCE):
-            advice = f"OUTPUT_API_AUTH_TOKEN {_UNRESOLVED}, so no token is sent. Set it to the token itself."
-            log.warning("%s", advice)
-            self._token, self._advice = "", _ADVICE | {401: advice}
+        if self._token.startswith(REFERENCE_PREFIX):
+            self._token, self._advice = "", _ADVICE | {401: UNRESOLVED_TOKEN}
         if not (self._token.isascii() and self._token.isprintable()):
             raise UsageError("OUTPUT_API_AUTH_TOKEN holds a line break or a character outside ASCII. Copy it again.")
         is_secure = base.scheme == "https"
@@ -147,7 +143,7 @@ class OutputApi:
     def from_settings(cls, settings: Mapping[str, str], catalog: str | None = None) -> Self:
         """The server that the variables ``OUTPUT_API_URL``, ``OUTPUT_API_AUTH_TOKEN`` and their like describe."""
         for name in ("OUTPUT_API_URL", "OUTPUT_API_HOST_PORT", *(() if catalog else ("OUTPUT_CATALOG_ID",))):
-            if settings.get(name, "").startswith(_REFERENCE):
+            if settings.get(name, "").startswith(REFERENCE_PREFIX):
                 raise UsageError(f"{name} {_UNRESOLVED}. Set it to the value itself.")
         url = settings.get("OUTPUT_API_URL") or f"http://localhost:{settings.get('OUTPUT_API_HOST_PORT') or 3001}"
         return cls(url, settings.get("OUTPUT_API_AUTH_TOKEN"), catalog or settings.get("OUTPUT_CATALOG_ID") or None)

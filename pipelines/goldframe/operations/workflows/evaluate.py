@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET
@@ -171,5 +172,7 @@ def _save(cases: Sequence[WorkflowCase], trials: Sequence[Trial], verdicts: Mapp
             if verdicts is not None:
                 last_eval = {"output": for_output(case_result(trial, verdicts.get(case.name))), "date": date}
             changes.append((case, {"last_output": last_output, "last_eval": last_eval}))
-    store.save(changes)
+    if changes:
+        with store.locked(Path(cases[0].file).parent):
+            store.save(changes)
     return len(changes)

@@ -60,7 +60,8 @@ def case_result(trial: Trial, server: ServerVerdict | None = None) -> CaseResult
 
 def for_output(result: CaseResult) -> CaseResult:
     """The result without the evaluators that did not apply, for which Output's case files have no word."""
-    return result | {"evaluators": [entry for entry in result["evaluators"] if entry["verdict"] != NOT_APPLICABLE]}
+    applying = [entry for entry in result["evaluators"] if entry["verdict"] != NOT_APPLICABLE]
+    return CaseResult(datasetName=result["datasetName"], verdict=result["verdict"], evaluators=applying)
 
 
 def _required(entries: Sequence[EvaluatorResult]) -> list[str]:
@@ -244,6 +245,7 @@ def _score(judgement: Judgement) -> Score:
 
 def _dimension(name: str, scores: Sequence[Score], *, lower_is_better: bool) -> Dimension:
     known = [score.after for score in scores if score.after is not None]
-    worst = min({score.status for score in scores} - {"skipped"}, key=WORST_FIRST.index, default="skipped")
+    judged: list[Status] = [score.status for score in scores if score.status != "skipped"] or ["skipped"]
+    worst = min(judged, key=WORST_FIRST.index)
     mean = sum(known) / len(known) if known else None
     return Dimension(name, worst, len(known), mean, lower_is_better=lower_is_better)

@@ -74,9 +74,18 @@ class Project:
             return api.catalog()
 
     def api(self) -> "OutputApi":
+        """A new client of the project's server."""
         from goldframe.operations.running.output_api import OutputApi
 
-        return OutputApi.from_settings(self.settings, self.catalog)
+        return OutputApi.from_settings(self._api_settings, self.catalog)
+
+    @cached_property
+    def _api_settings(self) -> Mapping[str, str]:
+        from goldframe.operations.running.output_api import REFERENCE_PREFIX, UNRESOLVED_TOKEN
+
+        if self.settings.get("OUTPUT_API_AUTH_TOKEN", "").strip().startswith(REFERENCE_PREFIX):
+            log.warning("%s", UNRESOLVED_TOKEN)
+        return self.settings
 
     def folder_of(self, entry: "CatalogEntry") -> Path | None:
         """The folder here of a workflow on the server: the longest end of its path that exists."""

@@ -49,7 +49,7 @@ def checked(parsed: Sequence[CaseFile], cases: Sequence[WorkflowCase]) -> Folder
 
 
 def locked(folder: Path) -> AbstractContextManager[None]:
-    """Keeps waiting those who would add files to the folder, which it makes if need be."""
+    """Locks a folder of cases against other commands that change it, and makes it if need be."""
     return files.locked(folder / "*")
 
 
