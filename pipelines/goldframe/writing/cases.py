@@ -12,13 +12,13 @@ from typing import Any, BinaryIO
 import msgspec
 import polars as pl
 
-from goldframe.errors import OutputError
+from goldframe.errors import OutputError, UsageError
 from goldframe.formats import registry
 from goldframe.formats.base import Format, OutputFile
 from goldframe.formats.tabular.container import Container
 from goldframe.formats.tabular.flat import FlatTable
 from goldframe.formats.tabular.tables import CONTAINERS
-from goldframe.io import files
+from goldframe.io import compression, files
 from goldframe.io.paths import StrPath, as_given
 from goldframe.model.case import Case
 from goldframe.model.identity import lone_text, numbered
@@ -72,12 +72,16 @@ def write_cases_to(
     raw: bool = False,
 ) -> WrittenCases:
     """``write_cases`` into an open file, which the caller will give the name ``output``."""
-    writing = _CaseWriter(tables, as_given(output), allow_loss, raw)
+    if compression.is_compressed(name := as_given(output)):
+        raise UsageError(
+            f"{name}: goldframe reads compressed files but does not write them. Name {compression.plain_name(name)}."
+        )
+    writing = _CaseWriter(tables, name, allow_loss, raw)
     if (own := _own_format(tables, to)) and writing.restore(own, file):
-        return WrittenCases(as_given(output), own.name, tables.count())
+        return WrittenCases(name, own.name, tables.count())
     format = registry.named(to) if to else targets.format_for(os.fspath(output), tables)
     losses = writing.translate(format, file)
-    return WrittenCases(as_given(output), format.name, tables.count(), dict(losses))
+    return WrittenCases(name, format.name, tables.count(), dict(losses))
 
 
 def is_restorable(tables: Tables, output: StrPath, to: str | None = None) -> bool:

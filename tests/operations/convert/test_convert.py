@@ -142,6 +142,7 @@ def test_a_rag_set_keeps_its_type_through_a_sheet():
         ("-o a.json --to inspekt", "Did you mean 'inspect'?"),
         ("-o a.jsonl --to openai-evals", "does not write it"),
         ("-o a.csv --to promptfoo", "is written as .yaml"),
+        ("-o a.jsonl.gz", "does not write them. Name a.jsonl"),
         ("-o a.csv --where false", "No case meets"),
     ],
 )

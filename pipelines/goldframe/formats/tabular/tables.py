@@ -45,13 +45,12 @@ def is_users_table(document: Document) -> bool:
 
     The options reach every source of a command, so they leave alone a golden set or a report beside the table.
     """
-    is_object = isinstance(document.head, dict)
     if document.reading.get("reshape"):
-        return not (is_object and _is_evalys(document.head))
+        return not (isinstance(document.head, dict) and _is_evalys(document.head))
     if document.reading.get("no_header") and document.syntax == "other" and document.suffix != ".eval":
         return document.suffix != ".txt" or bool(document.map)
     # Rows inside some tool's own object are still that tool's.
-    return bool(document.map) and not is_object and _has_mapped_columns(document)
+    return bool(document.map) and not isinstance(document.head, dict) and _has_mapped_columns(document)
 
 
 def _is_evalys(header: dict[str, Any]) -> bool:
