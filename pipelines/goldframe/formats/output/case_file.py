@@ -29,7 +29,7 @@ _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
 class WorkflowCase(msgspec.Struct, frozen=True):
-    """``key`` is what the case stands under in a keyed file, and None in a single one."""
+    """A case as its file has it. ``key`` is what it stands under in a keyed file, and None in a single one."""
 
     name: str
     file: str
@@ -58,7 +58,7 @@ class WorkflowCase(msgspec.Struct, frozen=True):
 
     @property
     def has_output(self) -> bool:
-        """Null is an output too."""
+        """Whether an output is cached. Null is an output too."""
         return "output" in self.last_output
 
     @property
@@ -91,7 +91,7 @@ class WorkflowCase(msgspec.Struct, frozen=True):
 
 
 class CaseFile(msgspec.Struct, frozen=True):
-    """``problems`` names the cases that could not be read. ``shape`` is None where there are no cases to tell by."""
+    """A file's cases, and the ``problems`` of those that could not be read. An empty file has no ``shape``."""
 
     path: str
     shape: Shape | None

@@ -113,7 +113,7 @@ def copied(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """Pydantic models, NumPy values and paths, beyond the dataclasses and dates that msgspec knows."""
+    """Converts Pydantic models, NumPy values and paths, beyond the dataclasses and dates that msgspec knows."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if hasattr(value, "tolist"):
@@ -162,7 +162,7 @@ async def _awaited(value: Awaitable[Any]) -> Any:
 
 @functools.cache
 def _event_loop(_process: int) -> "asyncio.AbstractEventLoop":
-    """One loop serves every call, because an async client is bound to the loop on which it was first used."""
+    """Starts the one loop that serves every call, because an async client is bound to the loop on which it was first used."""
     import asyncio
 
     loop = asyncio.new_event_loop()
@@ -171,7 +171,7 @@ def _event_loop(_process: int) -> "asyncio.AbstractEventLoop":
 
 
 def _in_thread(function: Callable[[], Result]) -> Future[Result]:
-    """An executor would do, but that its threads keep the process alive for as long as a call hangs."""
+    """Runs a function on a daemon thread. An executor's threads would keep the process alive while a call hangs."""
     future: Future[Result] = Future()
     future.set_running_or_notify_cancel()
     try:

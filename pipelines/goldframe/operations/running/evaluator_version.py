@@ -126,7 +126,7 @@ def _function(function: FunctionType, depth: int) -> Any:
 
 
 def _value(value: Any, depth: int = 0) -> Any:
-    """Plain data and records by content, a function by its code, and any other object, such as a client, by its type."""
+    """Describes data and records by content, a function by its code, and another object by its type."""
     if depth > _MAX_DEPTH:
         return None
     if value is None or isinstance(value, str | int | float):

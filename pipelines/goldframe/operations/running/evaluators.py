@@ -188,6 +188,7 @@ def unmatched_ground_truth(cases: Iterable[Case], names: Sequence[str]) -> list[
 
 
 def files_in(folder: Path) -> list[Path]:
+    """The files of evaluators in a workflow's ``tests/evals``."""
     return [folder / name for name in FILE_NAMES if (folder / name).is_file()]
 
 

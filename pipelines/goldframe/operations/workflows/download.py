@@ -68,7 +68,7 @@ def from_api(
 
 
 def _recent(api: OutputApi, names: Sequence[str], limit: int) -> list[ListedRun]:
-    """Newest first. The server lists a run under the name or alias by which it was started."""
+    """Lists runs, newest first. The server lists a run under the name or alias by which it was started."""
     runs = list(dict.fromkeys(run for name in names for run in api.runs(name, limit)))
     return sorted(runs, key=lambda run: run.started_at or "", reverse=True) if names[1:] else runs
 
@@ -99,7 +99,7 @@ def _candidate(run: ListedRun, trace: Trace) -> Candidate:
 
 
 def _one_per_workflow_id(runs: Sequence[ListedRun]) -> list[ListedRun]:
-    """The newest that completed, else the newest."""
+    """Keeps one run of each workflow id: the newest that completed, else the newest."""
     chosen: dict[str, ListedRun] = {}
     for run in runs:
         kept = chosen.setdefault(run.workflow_id or "", run)
@@ -125,7 +125,7 @@ def _from_trace(api: OutputApi, run: ListedRun, logs: Path) -> Trace | None:
 
 
 def _local(named: str, logs: Path) -> files.Buffer:
-    """The server chooses the path, so only a file inside the project's logs is opened."""
+    """Reads a local trace. The server chooses the path, so only a file inside the project's logs is opened."""
     with suppress(ValueError, OSError):
         path = Path(os.path.realpath(named))
         if path.is_relative_to(logs) and path.is_file():

@@ -34,7 +34,7 @@ _OPTIONS_OF = {
 
 @dataclass(frozen=True)
 class Generation(Outcome):
-    """``why_none`` is what to say where there was nothing to make a case of."""
+    """What became of each scenario, trace or run. ``why_none`` is what to say where there was none."""
 
     workflow: str
     cases: Sequence[Entry]
@@ -210,7 +210,7 @@ def _can_be_saved(item: Candidate | Entry, include_failed: bool) -> bool:
 
 
 def _first(items: Iterable[Candidate | Entry], limit: int | None, include_failed: bool) -> Iterator[Candidate | Entry]:
-    """Only those that can become cases count towards the limit."""
+    """Yields items up to the limit, towards which only those that can become cases count."""
     count = 0
     for item in items:
         yield item

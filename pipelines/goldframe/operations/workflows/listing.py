@@ -30,6 +30,8 @@ class ListedCase(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseList(Outcome):
+    """A workflow's cases, and the ``problems`` of the files that could not be read."""
+
     workflow: str
     cases: Sequence[ListedCase]
     problems: Sequence[Finding]

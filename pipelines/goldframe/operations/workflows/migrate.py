@@ -19,6 +19,8 @@ from goldframe.operations.workflows.reshape import reshaped
 
 @dataclass(frozen=True)
 class Migration(Outcome):
+    """The files that were ``written`` in the new shape, and the number that already had it."""
+
     workflow: str
     shape: Shape
     written: Sequence[str]

@@ -96,7 +96,7 @@ def _fields(candidate: Candidate) -> Record:
 
 
 def _changed_fields(case: WorkflowCase, candidate: Candidate) -> Record:
-    """An evaluation goes with the output that it judged, and an output with its input."""
+    """The fields to save into an existing case. A new input drops its output, and a new output its verdicts."""
     fields = _fields(candidate)
     if not _is_same_input(case.input, candidate):
         if case.ground_truth:

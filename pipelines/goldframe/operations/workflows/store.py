@@ -25,7 +25,7 @@ _CHUNK = 100
 
 @dataclass(frozen=True)
 class Folder:
-    """``problems`` names the files and cases that could not be read, and the names that are used twice."""
+    """A folder's files and cases. ``problems`` names those that could not be read, and names that are used twice."""
 
     files: Sequence[CaseFile]
     cases: Sequence[WorkflowCase]
@@ -44,6 +44,7 @@ def read_folder(path: Path) -> Folder:
 
 
 def checked(parsed: Sequence[CaseFile], cases: Sequence[WorkflowCase]) -> Folder:
+    """Gathers the problems of some parsed files, and the names that their cases repeat."""
     unreadable = [problem for file in parsed for problem in file.problems]
     return Folder(parsed, cases, [*unreadable, *repeats((case.name, case.file) for case in cases)])
 
@@ -54,7 +55,7 @@ def locked(folder: Path) -> AbstractContextManager[None]:
 
 
 def names_in_use(folder: Path) -> set[str]:
-    """In lower case, since some file systems do not tell the cases apart."""
+    """The folder's file names, in lower case since some file systems do not tell upper from lower."""
     return {path.name.lower() for path in folder.glob("*")}
 
 
@@ -70,7 +71,7 @@ def _case_files(folder: Path) -> list[str]:
 
 
 def read_each(folder: Path, read: Callable[[str], Read], preload: str = __name__) -> list[Read]:
-    """What ``read`` makes of each case file, on all cores. The less it gives, the less passes between processes."""
+    """Applies ``read`` to each case file, on all cores. The less it gives, the less passes between processes."""
     paths = _case_files(folder)
     chunks = [paths[start : start + _CHUNK] for start in range(0, len(paths), _CHUNK)]
     with Workers(preload=preload) as workers, progress.track("Reading cases", len(paths)) as advance:
@@ -97,7 +98,7 @@ def read_with_text(path: str) -> tuple[CaseFile, str]:
 
 
 def read_text(path: str) -> str:
-    """With its BOM, if it has one, so that an edit keeps it."""
+    """Reads a file's text with its BOM, if it has one, so that an edit keeps it."""
     return files.as_text(files.read_bytes(path), path, "UTF-8")
 
 
@@ -115,7 +116,7 @@ def write_all(texts: Mapping[Path, str]) -> None:
 
 
 def in_threads(writes: Sequence[Callable[[], None]]) -> None:
-    """Several at a time, since most of a safe write is waiting for the disk."""
+    """Makes writes several at a time, since most of a safe write is waiting for the disk."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(8) as pool:
