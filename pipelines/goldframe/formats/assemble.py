@@ -48,13 +48,13 @@ def unchecked(source: str, format: Format, rows: Rows) -> Frames:
 
 
 def ids_may_repeat(format: str) -> bool:
-    """A workflow that is run again under its id is nobody's mistake."""
+    """Whether a repeated id is no fault in a format. A workflow may be run again under its id."""
     return format == "output-trace"
 
 
 @dataclass(frozen=True)
 class _HeldBatch:
-    """``start`` counts the cases before it, and ``case_rows`` has each other row's case, from 0 within the batch."""
+    """A batch that awaits its ids. ``start`` counts the earlier cases, and ``case_rows`` has each row's case in it."""
 
     start: int
     parts: dict[str, pl.DataFrame | Spooled]
@@ -144,7 +144,9 @@ class Assembly:
     def _identified(self, cases: pl.DataFrame) -> pl.DataFrame:
         hashes = cases["input_hash"]
         if hashes.null_count() == cases.height:
-            hashes = input_hashes(cases["input"])
+            # A table of results often repeats an input on neighbouring rows, one for each model.
+            is_new = cases["input"].ne_missing(cases["input"].shift()) | (pl.int_range(cases.height, eager=True) == 0)
+            hashes = input_hashes(cases["input"].filter(is_new)).gather(is_new.cum_sum() - 1)
         elif len(unhashed := hashes.is_null().arg_true()):
             hashes = hashes.scatter(unhashed, input_hashes(cases["input"].gather(unhashed)))
         return cases.with_columns(hashes).with_columns(case_id=pl.coalesce(self._own_name(), "input_hash"))

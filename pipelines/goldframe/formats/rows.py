@@ -226,13 +226,13 @@ def series(table: str, name: str, values: Any, length: int) -> pl.Series:
 
 
 def _lists(values: list[list[str] | None]) -> pl.Series:
-    """Polars takes Python lists one Series at a time, forty times slower than it splits text."""
+    """Makes a Series of lists by splitting text, which is forty times quicker than having Polars take each list."""
     separator = uuid4().hex
     texts = pl.Series([None if each is None else separator.join(["", *each]) for each in values], dtype=pl.String)
     return texts.str.split(separator).list.slice(1)
 
 
 def repeated(values: Sequence[Any] | pl.Series, counts: list[int]) -> pl.Series:
-    """Each value as many times as its count says: the parent's key for each of its children."""
+    """Repeats each value as many times as its count says: the parent's key for each of its children."""
     owners = pl.int_range(len(counts), dtype=pl.UInt32).repeat_by(pl.Series(counts, dtype=pl.UInt32)).explode()
     return pl.Series(values).gather(pl.select(owners).to_series())

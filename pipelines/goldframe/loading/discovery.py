@@ -147,7 +147,7 @@ def nothing_in(source: str, days: Days | None = None) -> SourceError:
 
 @dataclass
 class _Walk:
-    """``skipping`` holds real paths, and ``entered`` the folders so far, so that a link cannot lead in a circle."""
+    """Lists folders. ``skipping`` and ``entered`` hold real paths, so that a link cannot lead in a circle."""
 
     source: StrPath
     days: Days | None
@@ -155,7 +155,7 @@ class _Walk:
     entered: set[str]
 
     def within(self, folder: str, patterns: set[_Pattern]) -> Iterator[File]:
-        """``patterns`` are the ways in which the rest of a path may go on."""
+        """Yields the files below a folder whose remaining path segments match one of ``patterns``."""
         location = located(self.source, folder)
         resolved = real(location)
         self.entered.add(resolved)
@@ -200,7 +200,7 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def _matcher(patterns: list[str]) -> Callable[[str], object]:
-    """As ``_matches`` with any of the patterns, in one step."""
+    """Returns a test of whether a file's name matches any of the patterns, and may be data."""
     choices = [("" if pattern[0] == "." else r"(?!\.)") + fnmatch.translate(pattern) for pattern in patterns]
     return re.compile(f"(?!(?i:{_NOT_DATA})\\Z)(?:{'|'.join(choices) or '(?!)'})").match
 

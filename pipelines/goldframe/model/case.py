@@ -6,7 +6,7 @@ import msgspec
 
 
 class Case(msgspec.Struct, gc=False):
-    """``output`` is ``msgspec.UNSET`` where the case has none, since null is an output too."""
+    """One case. ``output`` is ``msgspec.UNSET`` where it has none, since null is an output too."""
 
     case_id: str = ""
     name: str | None = None

@@ -47,12 +47,12 @@ def identifier(name: str) -> str:
 
 
 def literal(text: str) -> str:
-    """For the few places, such as a view, where DuckDB takes no parameter."""
+    """Quotes a text as SQL, for the few places, such as a view, where DuckDB takes no parameter."""
     return "'" + text.replace("'", "''") + "'"
 
 
 class Database:
-    """``Database(parts)`` has the view ``cases`` and the rest; ``Database(golden=parts)`` has ``golden.cases``."""
+    """A connection with views of tables: ``cases`` for ``Database(parts)``, ``a.cases`` for ``Database(a=parts)``."""
 
     def __init__(self, main: Parts | None = None, **schemas: Parts) -> None:
         import duckdb
@@ -93,7 +93,7 @@ class Database:
         return self.connection
 
     def rows(self, script: str, **values: Any) -> list[dict[str, Any]]:
-        """The rows of a ``.sql`` file's last statement, with JSON columns decoded."""
+        """Runs a ``.sql`` file, and returns the rows of its last statement, with JSON columns decoded."""
         cursor = self.run(script, **values)
         columns = {column[0]: str(column[1]) == "JSON" for column in cursor.description}
         return [
@@ -105,7 +105,7 @@ class Database:
         ]
 
     def frame(self, script: str, **values: Any) -> "pl.DataFrame":
-        """The rows of a ``.sql`` file's last statement, as a Polars frame."""
+        """Runs a ``.sql`` file, and returns the rows of its last statement as a Polars frame."""
         import polars as pl
 
         *steps, last = self.connection.extract_statements(script)

@@ -1,4 +1,4 @@
-"""``--where``: the user's condition over a case, its result and its scores."""
+"""Selects cases by a user's ``--where`` condition over a case, its results and its scores."""
 
 import re
 
@@ -43,7 +43,7 @@ def select_cases(
 
 
 def metadata_keys(database: Database, by: str | None = None) -> dict[str, int]:
-    """How many cases have each key. ``by``, an option that slices, must be one of them or ``tags``."""
+    """Counts the cases that have each metadata key, and raises if ``by`` is neither one of them nor ``tags``."""
     keys = dict(database.run(shared_sql("metadata_keys")).fetchall())
     if by not in (None, "tags", *keys):
         raise UsageError(f"No case has the metadata key '{by}'. {suggest(str(by), ['tags', *keys])}")
