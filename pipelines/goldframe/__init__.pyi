@@ -20,11 +20,13 @@ from .operations.curation.dedupe import Deduped as Deduped
 from .operations.curation.dedupe import dedupe as dedupe
 from .operations.curation.diff import Diff as Diff
 from .operations.curation.diff import diff as diff
+from .operations.curation.duplicates import Duplicate as Duplicate
 from .operations.curation.overlap import Overlap as Overlap
 from .operations.curation.overlap import overlap as overlap
 from .operations.curation.sample import Sample as Sample
 from .operations.curation.sample import sample as sample
 from .operations.curation.split import Split as Split
+from .operations.curation.split import SplitSide as SplitSide
 from .operations.curation.split import split as split
 from .operations.datasets.create import Created as Created
 from .operations.datasets.create import create_dataset as create_dataset
@@ -47,6 +49,7 @@ from .operations.golden.update import Updated as Updated
 from .operations.history.history import history as history
 from .operations.history.outcome import History as History
 from .operations.query.query import Answer as Answer
+from .operations.query.query import Assertion as Assertion
 from .operations.query.query import Exported as Exported
 from .operations.query.query import assert_no_rows as assert_no_rows
 from .operations.query.query import query as query
