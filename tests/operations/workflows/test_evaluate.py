@@ -336,7 +336,7 @@ def test_reports_show_feedback_and_labels_and_blame_a_required_evaluator(cli):
     for text in (ran.out, Path("r.html").read_text()):
         assert all(part in text for part in ("snappy", "No greeting", "Say hello"))
     assert "Good morning" in Path("r.html").read_text()
-    headline = next(ElementTree.parse("r.xml").iter("failure")).get("message")
+    headline = list(ElementTree.parse("r.xml").iter("failure"))[-1].get("message")
     assert ("Too curt" in headline, "Only a remark" in headline) == (True, False)
 
 

@@ -162,7 +162,7 @@ async def _awaited(value: Awaitable[Any]) -> Any:
 
 @functools.cache
 def _event_loop(_process: int) -> "asyncio.AbstractEventLoop":
-    """Starts the one loop that serves every call, because an async client is bound to the loop on which it was first used."""
+    """Starts the loop that serves every call. An async client is bound to the loop on which it was first used."""
     import asyncio
 
     loop = asyncio.new_event_loop()
