@@ -126,10 +126,10 @@ def test_workflow_test_shows_the_truth_labels_and_feedback_and_leads_with_a_deci
         "import goldframe\n\n"
         "@goldframe.evaluator(criticality='informational')\n"
         "def about_style(output):\n"
-        "    return {'value': 'fail', 'reasoning': 'Rather terse.'}\n\n"
+        "    return goldframe.Verdict.fail('Rather terse.')\n\n"
         "@goldframe.evaluator(interpret={'type': 'string', 'pass': ['right']})\n"
         "def city(output):\n"
-        "    return {'value': 'neighbour', 'reasoning': 'Another country.', 'feedback': [{'issue': 'See a map.'}]}\n"
+        "    return goldframe.Verdict('neighbour', 'Another country.', feedback=[{'issue': 'See a map.'}])\n"
     )
     ran = cli(f"workflow test quiz --cached {REPORTS}")
     assert ran.code == 1, ran.err
