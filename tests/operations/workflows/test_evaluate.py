@@ -332,12 +332,14 @@ def test_reports_show_feedback_and_labels_and_blame_a_required_evaluator(cli):
         def tone(): return Verdict("snappy", "Too curt", feedback=[{"issue": "No greeting", "suggestion": "Say hello"}])
     """)
     case("a", output="What?", ground_truth={"reference_answer": "Good morning"})
-    ran = cli("workflow test wf --cached --html r.html --junit r.xml")
+    ran = cli("workflow test wf --cached --html r.html --junit r.xml --markdown r.md")
     for text in (ran.out, Path("r.html").read_text()):
         assert all(part in text for part in ("snappy", "No greeting", "Say hello"))
     assert "Good morning" in Path("r.html").read_text()
     headline = list(ElementTree.parse("r.xml").iter("failure"))[-1].get("message")
-    assert ("Too curt" in headline, "Only a remark" in headline) == (True, False)
+    assert ("tone" in headline, "aside" in headline) == (True, False)
+    summary = Path("r.md").read_text()
+    assert ("Too curt" in summary, "Only a remark" in summary) == (True, False)
 
 
 def test_an_evaluator_that_does_not_apply_decides_nothing_and_alone_is_no_pass(cli):
