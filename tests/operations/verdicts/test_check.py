@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import goldframe
+from operations.verdicts.synthetic import text_run
 from support import read_json, report, result, write_json
 
 
@@ -204,3 +205,21 @@ def test_the_reports_blame_what_failed_the_check(cli):
     assert set(faults["fine"]) <= {"system-out"}
     assert "1 score in 1 case fell short" in Path("r.md").read_text(encoding="utf-8")
     assert "Too blurred." in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_under_the_floor_rule_a_slice_is_worse_where_its_scores_fail():
+    def tagged(number):
+        return {"tags": ["first" if number < 2 else "rest"]}
+
+    expected = goldframe.from_bench(text_run("a.json", [1] * 4, tagged))
+    checked = goldframe.check(expected, text_run("b.json", [0, 1, 1, 1], tagged))
+    assert [(row.slice, row.regressed) for row in checked.slices] == [("first", True), ("rest", False)]
+    assert (checked.headline, len(checked.violations)) == ("1 score in 1 case fell short of the expected.", 2)
+
+
+def test_a_damaged_baseline_key_is_refused(cli):
+    goldframe.from_bench(text_run("a.json", [1]), "g.json")
+    document = read_json("g.json")
+    document["baseline"]["cases"] = ["abc,not a number"]
+    ran = cli("check", write_json("g.json", document), "a.json")
+    assert (ran.code, "the key 'baseline' is damaged" in ran.err) == (2, True)

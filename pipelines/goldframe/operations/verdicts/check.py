@@ -11,12 +11,13 @@ from goldframe.model.options import Destination, Reading, Source, Sources, paths
 from goldframe.model.projection import Projection
 from goldframe.model.tables import Header, Tables
 from goldframe.operations.verdicts import calibration, reporting, rules, runs, scoring, suspects
-from goldframe.operations.verdicts.baseline import Baseline, baseline_of, side_of_golden
+from goldframe.operations.verdicts.baseline import baseline_of, side_of_golden
 from goldframe.operations.verdicts.calibration import Calibration
 from goldframe.operations.verdicts.check_outcome import Check
 from goldframe.operations.verdicts.facts import extra_of
 from goldframe.operations.verdicts.paired import PairedSides, overall_is_repeat, pair_sides
 from goldframe.operations.verdicts.policy import ALPHA, Names, Policy, Rule, as_names
+from goldframe.operations.verdicts.repeats import calibration_on_repeats
 from goldframe.operations.verdicts.side import side_of_runs
 from goldframe.reports.write import check_destinations, write_reports
 
@@ -101,22 +102,20 @@ def check_against(golden: Tables, run: Tables, *, model: str | None = None, poli
     stored = extra_of(header).get("calibration")
     known = None
     if policy.rule != "floor":
-        known = (
-            _calibration_on_repeats(paired, baseline) if stored is None else calibration.parse(stored, header.source)
-        )
+        known = calibration_on_repeats(paired, baseline) if stored is None else calibration.parse(stored, header.source)
     if policy.rule == "calibrated" and known is None:
         raise UsageError(
             f"{header.source} is not calibrated. Make it from two or more runs of the same cases: "
             "goldframe dataset from-bench RUN1 RUN2 RUN3 -o golden.json"
         )
-    paired = replace(
-        paired, scores=_with_rules(paired, policy, known, has_baseline=baseline is not None, is_stored=bool(stored))
-    )
+    scores = _with_rules(paired, policy, known, has_baseline=baseline is not None, is_stored=stored is not None)
+    paired = replace(paired, scores=scores)
     ruling = rules.judge(paired, policy, known)
     found = suspects.find_suspects(paired, ruling, policy, known)
     if reruns := [each for each in after.facts.reruns if (each.model, each.purpose) == (model, "confirm")]:
         found = suspects.settle(found, reruns, ruling.case_level)
         ruling = replace(ruling, scores=suspects.with_reruns(ruling.scores, found))
+    ruling = rules.with_floor_slices(ruling, policy.tolerance)
     may_be_noise = ruling.scores.filter("is_failure", ~pl.col("is_typed"), ~pl.col("is_must_pass")).height > 0
     is_unmeasured = known is None and policy.rule is None and bool(baseline and baseline.single_run)
     rule: Rule = "calibrated" if known and known.dimensions else "floor"
@@ -144,6 +143,7 @@ def _with_rules(
         if not is_stored:
             has_noise &= ~pl.col("is_typed")
         elif not has_baseline:
+            # A set of release 0.1 has no digests, so only its calibration shows which scores were measured.
             scores = scores.with_columns(is_typed=pl.col("is_added") | ~has_noise)
     if not as_names(policy.dimension) and overall_is_repeat(scores):
         # Under the floor rule a repeat changes no verdict, so the JSON goes on listing it.
@@ -161,29 +161,6 @@ def _with_rules(
         cluster="position",
         is_clustered=False,
     )
-
-
-def _calibration_on_repeats(paired: PairedSides, baseline: Baseline | None) -> Calibration | None:
-    """Measures the noise for a golden set of one run, if the new run repeats its cases."""
-    after, marks = paired.after, paired.after.marks
-    if baseline is None or baseline.single_run is None or marks is None:
-        return None
-    repeats = [each for each in after.facts.reruns if (each.model, each.purpose) == (after.model, "noise")]
-    if not repeats and not (after.means["attempts"] > 1).any():
-        return None
-    positions = dict(after.cases.select("case_id", "position").iter_rows()) if repeats else {}
-    # A repeat gets a run number that no attempt has.
-    rows = [(positions.get(each.case_id), 0, *score) for each in repeats for score in each.scores.items()]
-    single = marks.select("position", "run", "dimension", "score")
-    single = pl.concat([single, pl.DataFrame(rows, single.schema, orient="row").drop_nulls()])
-    scoring.refuse_huge(single["score"])
-    names = sorted(set(baseline.single_run) & set(after.dimensions))
-    cases = paired.cases.select("input_hash", position="partner").drop_nulls()
-    scores, axis, _ = scoring.score_array(single.join(cases, "position", how="semi"), names)
-    if not scores.size:
-        return None
-    hashes = axis.to_frame().join(cases, "position", maintain_order="left")["input_hash"]
-    return calibration.calibrate_on_repeats(baseline, scores, names, hashes)
 
 
 def _source_model(golden: Header) -> str | None:

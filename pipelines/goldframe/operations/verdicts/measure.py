@@ -114,8 +114,6 @@ class ScoreGroup:
 
     def best_exact_p(self, sample: PairedSample) -> float:
         """The p-value that a permutation test would give if every case fell."""
-        if self.is_clustered:
-            return float(0.5 ** np.unique(sample.cluster).size)
         # A hundred cases are more than enough to reach any level.
         counts = zip(sample.runs[:100].tolist(), sample.attempts[:100].tolist(), strict=True)
         return math.prod(1 / math.comb(runs + attempts, runs) for runs, attempts in counts)

@@ -31,6 +31,8 @@ _SLICES_BESIDE_CASES = 0.15
 _REST = 1 - _SUITE - _ATTEMPTS
 # A drop is beyond the known noise if noise gives one as large less than one time in twenty.
 _BEYOND_NOISE = 1.645
+# A t-test on fewer cases than this stands on nothing but normality: no exact test of them could reach 5%.
+_FEWEST_FOR_T = 6
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,12 @@ class Ruling:
 
 def judge(paired: PairedSides, policy: Policy, calibration: "Calibration | None" = None) -> Ruling:
     """Judges ``paired.scores``, to which the caller has added ``gain``, ``rule``, ``cluster`` and ``is_clustered``."""
-    scores = paired.scores.with_row_index("row").with_columns(
-        rule=pl.when("decides").then("rule").otherwise(pl.lit("none"))
-    )
-    parts = scores.filter(pl.col("after").is_not_null(), ~pl.col("is_repeat")).partition_by(
-        "dimension", "is_added", "rule"
-    )
-    groups = [ScoreGroup(paired, rows, calibration, policy.tolerance) for rows in parts]
-    groups.sort(
-        key=lambda group: (group.dimension == "overall", group.dimension, group.rows["is_added"][0], group.rule)
-    )
+    rule = pl.when("decides").then("rule").otherwise(pl.lit("none"))
+    scores = paired.scores.with_row_index("row").with_columns(rule=rule)
+    scored = scores.filter(pl.col("after").is_not_null(), ~pl.col("is_repeat"))
+    parts = scored.partition_by("dimension", "is_added", "rule", as_dict=True)
+    order = sorted(parts, key=lambda key: (key[0] == "overall", key))
+    groups = [ScoreGroup(paired, parts[key], calibration, policy.tolerance) for key in order]
     members = slices_of(paired.cases, paired.before, paired.after, as_names(policy.by))
     has_case_tests = any(group.noise for group in groups)
     slice_share = 0.0 if members.is_empty() else _SLICES_BESIDE_CASES if has_case_tests else _REST
@@ -87,11 +85,24 @@ def judge(paired: PairedSides, policy: Policy, calibration: "Calibration | None"
     means = _judge_suite(groups, shares, policy, is_two_sided)
     for index, drop in detectable.items():
         means[index] = _with_power(means[index], groups[index], drop)
-    slices = _judge_slices(groups, members, policy, slice_share, is_two_sided, scores["is_failure"])
+    slices = _judge_slices(groups, members, policy, slice_share, is_two_sided)
     coverage = coverage_of(paired, policy.missing_share, _ATTEMPTS * policy.alpha)
     costs, cost_doubts = cost_changes(paired, policy)
     doubts = [*paired.changes.doubts(), *coverage.doubts(), *_unread(paired, policy), *_too_small(means), *cost_doubts]
     return Ruling(scores.drop("row"), means, slices, costs, coverage, doubts, members, case_level)
+
+
+def with_floor_slices(ruling: Ruling, tolerance: float) -> Ruling:
+    """Under the floor rule a slice has no test. It is worse if its mean is, and one of its scores fails."""
+    if not any(row.test == "floor" for row in ruling.slices):
+        return ruling
+    failures = ruling.scores.filter("is_failure").join(ruling.members, "position")
+    failed = set(failures.select("by", "slice", "dimension").unique().iter_rows())
+
+    def is_worse(row: Difference) -> bool:
+        return row.test == "floor" and row.drop > tolerance and (row.by, row.slice, row.dimension) in failed
+
+    return replace(ruling, slices=[replace(row, verdict="worse") if is_worse(row) else row for row in ruling.slices])
 
 
 def _shares(groups: Sequence[ScoreGroup]) -> list[float]:
@@ -143,36 +154,24 @@ def _judge_suite(
 
 
 def _judge_slices(
-    groups: Sequence[ScoreGroup],
-    members: pl.DataFrame,
-    policy: Policy,
-    share: float,
-    is_two_sided: bool,
-    is_failure: pl.Series,
+    groups: Sequence[ScoreGroup], members: pl.DataFrame, policy: Policy, share: float, is_two_sided: bool
 ) -> list[Difference]:
     """Tests each slice in each dimension for a drop, with Tarone's correction over them all."""
     if members.is_empty():
         return []
-    measured: list[tuple[ScoreGroup, Measurement, str, str | None, bool]] = []
+    measured: list[tuple[ScoreGroup, Measurement, str, str | None]] = []
     for group in groups:
-        own = group.rows.select("position", is_failure=is_failure.gather(group.rows["row"])).with_row_index()
-        by_slice = (
-            members.join(own, "position").group_by("by", "slice").agg(pl.col("index").sort(), pl.any("is_failure"))
-        )
-        measured += [
-            (group, group.measure(group.sample.take(np.array(rows))), by, name, has_failure)
-            for by, name, rows, has_failure in by_slice.iter_rows()
-        ]
+        own = members.join(group.rows.select("position").with_row_index(), "position")
+        by_slice = own.group_by("by", "slice").agg(pl.col("index").sort()).iter_rows()
+        measured += [(group, group.measure(group.sample.take(np.array(rows))), by, name) for by, name, rows in by_slice]
     level = share * policy.alpha
     count = multiplicity.tarone([each.tails.least for _, each, *_ in measured if each.tails], level)
     slices = []
-    for group, each, by, name, has_failure in measured:
+    for group, each, by, name in measured:
         p_value = _p_value(each, is_two_sided)
         p_adjusted = p_value and min(p_value / (2 if is_two_sided else 1) * count / share, 1.0)
         verdict = _verdict(each, p_adjusted, policy)
-        if group.rule == "floor" and has_failure and each.difference.drop > policy.tolerance:
-            verdict = "worse"
-        elif verdict == "unclear" and _is_too_small(group, each, level / count):
+        if verdict == "unclear" and _is_too_small(group, each, level / count):
             verdict = "too few cases"
         row = replace(each.difference, p_value=p_value, p_adjusted=p_adjusted, level=level / count)
         slices.append(replace(row, by=by, slice=name, verdict=verdict))
@@ -204,8 +203,12 @@ def _is_too_small(group: ScoreGroup, measured: Measurement, level: float) -> boo
     noise = math.sqrt(sample.noise_variance(group.known_noise()) / row.n + 2 * row.drift**2)
     if row.drop <= group.tolerance + row.luck + _BEYOND_NOISE * noise:
         return False
+    if measured.tails is None:
+        return True
     if row.test == "calibrated-t":
-        return measured.tails is None or (math.isfinite(group.worst) and measured.tails.least > level)
+        return math.isfinite(group.worst) and measured.tails.least > level
+    if row.test in ("paired-t", "clustered-t"):
+        return row.clusters < _FEWEST_FOR_T
     has_collapsed = bool((sample.before + sample.gain <= group.worst + 1e-9).all())
     return has_collapsed or group.best_exact_p(sample) > level
 
