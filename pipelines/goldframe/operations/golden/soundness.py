@@ -61,7 +61,8 @@ def refuse_outlying_run(side: Side, dimensions: list[str]) -> None:
     if has_several:
         marks = marks.group_by("position", "dimension", pl.col("run") // (1 << ATTEMPT_BITS)).agg(pl.mean("score"))
     scores, _, runs = scoring.score_array(marks, dimensions)
-    if len(runs) < 2 or (found := outlying_run.find(scores)) is None:
+    lowest, highest = side.scale or (0.0, 0.0)
+    if len(runs) < 2 or (found := outlying_run.find(scores, highest - lowest)) is None:
         return
     if has_several:
         name = side.members.filter(number=runs[found.run])["source"][0]

@@ -97,7 +97,12 @@ class Check(PairedOutcome):
         return {"Cases": str(row.n), **means, **tests, "Verdict": word}
 
     def _suite_drops(self) -> Iterator[str]:
-        if fallen := [f"{row.name} by {_short(row.drop)}" for row in self.means if row.regressed]:
+        fallen = [
+            f"{row.dimension} by {_short(row.drop)}{' in the added cases' if row.added_by_hand else ''}"
+            for row in self.means
+            if row.regressed
+        ]
+        if fallen:
             yield f"the suite is worse than noise explains ({', '.join(fallen)})"
 
     def _case_drops(self) -> str:

@@ -34,7 +34,7 @@ class CostChange:
 
     @property
     def complaint(self) -> str:
-        rise = f"{self.name} rose from {figure(self.baseline)} to {figure(self.candidate)}"
+        rise = f"the mean {self.name} rose from {figure(self.baseline)} to {figure(self.candidate)}"
         return f"{rise}, more than the {self.limit} allowed (most in {some(self.rose_most)})"
 
 
@@ -55,7 +55,7 @@ def cost_changes(paired: PairedSides, policy: Policy) -> tuple[list[CostChange],
         if own and (both.is_empty() or silent / paired.cases.height > policy.missing_share):
             side = paired.after if paired.cases[name].count() else paired.before
             advice = f"Record {name} in both runs, or leave out --max-increase {name}."
-            doubts.append(Doubt(f"{side.name} does not record {name} for every case", advice))
+            doubts.append(Doubt(f"not every case of {side.name} records {name}", advice))
         if both.height and (own or both["before"].sum() or both["after"].sum()):
             changes.append(_change(name, both, own))
     return changes, doubts

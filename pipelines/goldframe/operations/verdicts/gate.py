@@ -158,7 +158,7 @@ def _other_summaries(sides: Sequence[Side], checks: Sequence[LimitCheck]) -> Ite
 def _doubts(side: Side, limits: Sequence[_Limit], checks: Sequence[LimitCheck], policy: Policy) -> Iterator[Doubt]:
     for check in checks:
         if check.model == side.model and check.value is None:
-            yield Doubt(f"{side.model} has no {check.dimension}")
+            yield Doubt(f"the model {side.model} has no {check.dimension}")
     lost, made, ids = _lost_attempts(side, limits)
     if lost and lost / made > policy.missing_share:
         advice = "Pass --allow-missing, or --max-missing with the share to tolerate."
@@ -169,7 +169,7 @@ def _doubts(side: Side, limits: Sequence[_Limit], checks: Sequence[LimitCheck], 
         yield Doubt("the run stopped early", "Run it again without --stop-early, or pass --allow-missing.")
     if side.facts.unread_scores and not policy.allow_missing and any(limit.name == "overall" for limit in limits):
         advice = "Limit single dimensions, or pass --allow-missing."
-        yield Doubt(f"{side.name} holds scores that could not be read ({some(side.facts.unread_scores)})", advice)
+        yield Doubt(f"some scores of {side.name} could not be read ({some(side.facts.unread_scores)})", advice)
 
 
 def _lost_attempts(side: Side, limits: Sequence[_Limit]) -> tuple[int, int, list[str]]:

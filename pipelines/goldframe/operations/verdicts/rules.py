@@ -245,4 +245,4 @@ def _unread(paired: PairedSides, policy: Policy) -> Iterator[Doubt]:
     for side in (paired.before, paired.after):
         if unread := side.facts.unread_scores:
             advice = "Name the dimensions to judge with --dimension, or pass --allow-missing."
-            yield Doubt(f"{side.name} holds scores that could not be read ({some(unread)})", advice)
+            yield Doubt(f"some scores of {side.name} could not be read ({some(unread)})", advice)

@@ -23,6 +23,8 @@ _BY_ITSELF = 2.5
 # times as much, in mean square, as their noise predicts. Anything less is drift, which calibration allows for.
 _SHARE_OF_RANGE = 0.08
 _STRAYS = 2.0
+# A gap of less than this share of the range is never far, however quiet the other runs are.
+_TRIFLE = 0.02
 # Runs that all differ are drifting, and none stands out: the gap must be this many times the spread of the rest.
 _STANDS_OUT = 2.0
 
@@ -37,22 +39,25 @@ class OutlyingRun:
     others: float
 
 
-def find(scores: Floats) -> OutlyingRun | None:
-    """Takes cases by runs by dimensions, with NaN where there is no score. Of two runs, it names the lower."""
+def find(scores: Floats, span: float) -> OutlyingRun | None:
+    """Takes cases by runs by dimensions, with NaN where there is no score, and the length of the scale or 0.
+
+    Of two runs, it names the lower.
+    """
     _, runs, dimensions = scores.shape
     for dimension in range(dimensions):
         own = scores[:, :, dimension]
         found = [
             OutlyingRun(run, dimension, *means)
             for run in range(runs)
-            if (means := _means_if_far(own, run, _LEVEL / runs / dimensions))
+            if (means := _means_if_far(own, run, span, _LEVEL / runs / dimensions))
         ]
         if found:
             return max(found, key=lambda each: (round(abs(each.mean - each.others), 9), -each.mean))
     return None
 
 
-def _means_if_far(scores: Floats, run: int, level: float) -> tuple[float, float] | None:
+def _means_if_far(scores: Floats, run: int, span: float, level: float) -> tuple[float, float] | None:
     rest = np.delete(scores, run, axis=1)
     is_paired = np.isfinite(scores[:, run]) & np.isfinite(rest).any(axis=1)
     own, rest = scores[is_paired, run], rest[is_paired]
@@ -67,7 +72,8 @@ def _means_if_far(scores: Floats, run: int, level: float) -> tuple[float, float]
     t = gap * math.sqrt(own.size) / max(float(gaps.std(ddof=1)), 1e-12)
     is_clear = 2 * stdtr(own.size - 1, -t) <= level
     is_clear |= t >= _BY_ITSELF and gap >= _BY_OTHERS * math.sqrt(predicted / own.size)
-    is_far = gap >= _SHARE_OF_RANGE * (np.nanmax(scores) - np.nanmin(scores)) or np.mean(gaps**2) >= _STRAYS * predicted
+    share = gap / max(span, float(np.nanmax(scores) - np.nanmin(scores)))
+    is_far = share >= _SHARE_OF_RANGE or (share >= _TRIFLE and np.mean(gaps**2) >= _STRAYS * predicted)
     shifts = errors.sum(axis=0) / np.maximum(np.isfinite(rest).sum(axis=0), 1)
     stands_out = gap >= _STANDS_OUT * np.ptp(shifts)
     return (float(own.mean()), float(usual.mean())) if is_clear and is_far and stands_out else None
