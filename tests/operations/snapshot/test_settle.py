@@ -2,12 +2,14 @@
 
 import random
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import goldframe
-from goldframe.formats import document, rows
+from goldframe.formats import document
+from goldframe.loading.batches import Reader
 from operations.snapshot.samples import ids, lines, rows_of, trace_text, write
 from support import read_json
 
@@ -15,8 +17,8 @@ from support import read_json
 @pytest.fixture
 def small_parts(monkeypatch):
     chunks = document.Document.chunks
-    monkeypatch.setattr(document.Document, "chunks", lambda self, size=None: chunks(self, 300))
-    monkeypatch.setattr(rows, "PART_CASES", 4)
+    monkeypatch.setattr(document.Document, "chunks", lambda self, size=None: chunks(self, len(self.data) // 6))
+    monkeypatch.setattr("goldframe.writing.snapshot.parts.Reader", partial(Reader, batch_cases=4))
 
 
 def parts():
