@@ -215,6 +215,3 @@ def _cause(path: str, error: Exception) -> str:
     if is_remote(path):
         return f"{str(error).rstrip('.')}. Check the path, the AWS credentials, AWS_REGION and AWS_ENDPOINT_URL."
     return f"{getattr(error, 'strerror', None) or error}."
-
-
-release = files.release
