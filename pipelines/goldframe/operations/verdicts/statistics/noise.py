@@ -6,7 +6,6 @@ from typing import Annotated
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtri
 
 from goldframe.operations.verdicts.statistics.sample import Floats
 
@@ -159,6 +158,9 @@ def _surprise(standard: Floats, counts: Floats, telling: NDArray[np.bool_], pool
 
 def _drift(errors: Floats, is_repeated: NDArray[np.bool_], sd: Floats) -> Floats:
     """Zero unless the means of the runs differ by clearly more than the noise of their cases explains."""
+    # SciPy is slow to load, and the floor rule needs none of it.
+    from scipy.special import chdtri
+
     sizes = is_repeated.sum(axis=0).astype(float)
     df = np.maximum((sizes > 0).sum(axis=0) - 1.0, 1)
     between = _divided(errors.sum(axis=0) ** 2, sizes).sum(axis=0)
