@@ -118,3 +118,13 @@ def test_a_folder_converts_to_one_file_with_every_field(cli):
     write_cases(one="name: a" + JUDGED)
     assert cli("convert -o all.yml --to output", DATASETS).code == 0
     assert yamltext.load(Path("all.yml").read_text(), "all") == {"a": yamltext.load(JUDGED, "a")}
+
+
+def test_a_pipeline_in_another_folder_finds_the_schema_beside_the_cases(cli, monkeypatch):
+    write_cases(cases="b: {input: {topic: 7}}")
+    write_json(BLOG / "tests" / "input.schema.json", SCHEMA)
+    Path("checks.yaml").write_text(f"steps:\n  - dataset validate: {{sources: {DATASETS}}}\n")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    (step,) = goldframe.run_pipeline("../checks.yaml").steps
+    assert [finding.message for finding in step.outcome.findings] == [FAULTS[0][1]]

@@ -1,6 +1,7 @@
 """Checks cases' inputs against their workflow's JSON Schema."""
 
 import functools
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,13 +9,13 @@ from typing import Any
 
 from goldframe.errors import SourceError, suggest
 from goldframe.io import dependencies, files, jsontext
-from goldframe.io.paths import StrPath
+from goldframe.io.paths import RelativePath, StrPath
 from goldframe.io.text import shortened
 from goldframe.model.findings import Finding, Severity
 from goldframe.model.tables import Tables
 from goldframe.operations.workflows.project import Project
 
-Check = Callable[[Any], Iterator[tuple[Severity, str]]]
+InputCheck = Callable[[Any], Iterator[tuple[Severity, str]]]
 
 
 def findings(tables: Tables, input_schema: StrPath | None = None, catalog: str | bool | None = None) -> list[Finding]:
@@ -30,12 +31,12 @@ def findings(tables: Tables, input_schema: StrPath | None = None, catalog: str |
     from_catalog = functools.cache(_from_catalog)
 
     @functools.cache
-    def check_for(source: str, folder: str) -> Check | None:
+    def check_for(source: str, folder: str) -> InputCheck | None:
         if input_schema:
             return from_file(str(input_schema))
         if catalog:
-            return from_catalog(Path(folder).absolute(), None if catalog is True else catalog)
-        dependencies.depends_on(beside := Path(folder).absolute().parent / "input.schema.json")
+            return from_catalog(_located(folder), None if catalog is True else catalog)
+        dependencies.depends_on(beside := _located(folder).parent / "input.schema.json")
         return from_file(str(beside)) if beside.is_file() else None
 
     found = []
@@ -47,11 +48,17 @@ def findings(tables: Tables, input_schema: StrPath | None = None, catalog: str |
     return found
 
 
-def _from_file(path: str) -> Check:
+def _located(folder: str) -> Path:
+    """The absolute path of a folder that the tables name. In a pipeline, names start from the pipeline's folder."""
+    step = dependencies.current()
+    return Path(os.path.abspath(RelativePath((step and step.base) or os.curdir, folder)))  # noqa: PTH100
+
+
+def _from_file(path: str) -> InputCheck:
     return _checker(jsontext.decode(files.as_utf8(files.read_bytes(path), path), path), path)
 
 
-def _from_catalog(datasets: Path, catalog: str | None) -> Check | None:
+def _from_catalog(datasets: Path, catalog: str | None) -> InputCheck | None:
     dependencies.unrepeatable()
     home = next((folder for folder in datasets.parents if (folder / "src" / "workflows").is_dir()), None)
     entries = Project.at(home if home and (home / ".env").is_file() else None, catalog).catalog_entries
@@ -83,7 +90,7 @@ def _with_defaults_optional(schema: Any) -> Any:
     return schema
 
 
-def _checker(schema: Any, name: str, only_warns: tuple[str, ...] = ()) -> Check:
+def _checker(schema: Any, name: str, only_warns: tuple[str, ...] = ()) -> InputCheck:
     import jsonschema
     import referencing.exceptions
 
