@@ -21,7 +21,7 @@ _INDENT = re.compile(rb"\n([ \t]+)")
 _STAND_INS = ((b"NaN", b"0.0"), (b"Infinity", b"0.000000"), (rb"\ud", rb"\u0"), (rb"\uD", rb"\u0"))
 
 
-class Span(NamedTuple):
+class JsonSpan(NamedTuple):
     start: int
     end: int
 
@@ -34,19 +34,19 @@ class JsonEdit:
 
     def __init__(self, data: Buffer, *, is_compact: bool = False) -> None:
         self._space = b"" if is_compact else b" "
-        self._emptied: set[Span] = set()
+        self._emptied: set[JsonSpan] = set()
         self._data = memoryview(data)
         # A mapped file can be searched as it lies.
         text = self._text = cast(bytes, self._data.obj)
         self._splices: list[tuple[int, int, bytes]] = []
-        self._additions: dict[Span, list[tuple[str | None, Any]]] = {}
-        self.root = Span(self._skip(_SPACE, 3 if text[:3] == codecs.BOM_UTF8 else 0), self._trimmed(len(text)))
+        self._additions: dict[JsonSpan, list[tuple[str | None, Any]]] = {}
+        self.root = JsonSpan(self._skip(_SPACE, 3 if text[:3] == codecs.BOM_UTF8 else 0), self._trimmed(len(text)))
         first = _INDENT.search(text, 0, 1 << 16)
         self._unit = first[1] if first else b"  "
         self._newline = b"\r\n" if b"\r\n" in text[: 1 << 16] else b"\n"
         self._is_spread = text.find(b"\n", *self.root) >= 0 or self.root.end - self.root.start == 2
 
-    def members(self, span: Span) -> dict[str, Span]:
+    def members(self, span: JsonSpan) -> dict[str, JsonSpan]:
         values = list(self._decode(span, dict[jsontext.Key, msgspec.Raw]).values())
         spans = self._spans(span, values, _BEFORE_MEMBER)
         # The keys are read from the real text, since a stand-in may have changed one.
@@ -57,10 +57,10 @@ class JsonEdit:
         )
         return {jsontext.decode(head, _NAME): each for head, each in zip(heads, spans, strict=True)}
 
-    def elements(self, span: Span) -> list[Span]:
+    def elements(self, span: JsonSpan) -> list[JsonSpan]:
         return self._spans(span, self._decode(span, list[msgspec.Raw]), _BEFORE_ELEMENT)
 
-    def update(self, span: Span, old: Any, new: Any) -> None:
+    def update(self, span: JsonSpan, old: Any, new: Any) -> None:
         """Changes the value ``old`` into ``new``, touching only what differs."""
         if old is new or (old == new and (same(old, new) or {type(old), type(new)} == {int, float})):
             return
@@ -70,7 +70,7 @@ class JsonEdit:
                 if key in new:
                     self.update(member, old[key], new[key])
             ends = [span.start + 1, *(member.end for member in members.values())]
-            entries = [Span(self._skip(_BEFORE_ELEMENT, start), end) for start, end in pairwise(ends)]
+            entries = [JsonSpan(self._skip(_BEFORE_ELEMENT, start), end) for start, end in pairwise(ends)]
             self._remove(span, entries, [key not in new for key in members])
             self._additions.setdefault(span, []).extend((key, new[key]) for key in new if key not in old)
         elif isinstance(old, list) and isinstance(new, list) and len(old) <= len(new):
@@ -84,7 +84,7 @@ class JsonEdit:
             is_spread = self._text.find(b"\n", *span) >= 0
             self._splices.append((*span, self._rendered(new, self._margin(span.start) if is_spread else None)))
 
-    def append(self, span: Span, values: Sequence[Any]) -> None:
+    def append(self, span: JsonSpan, values: Sequence[Any]) -> None:
         """Appends to an array."""
         self._additions.setdefault(span, []).extend((None, value) for value in values)
 
@@ -99,13 +99,13 @@ class JsonEdit:
             done = end
         return [*parts, self._data[done:]]
 
-    def _remove(self, span: Span, entries: Sequence[Span], is_removed: Sequence[bool]) -> None:
+    def _remove(self, span: JsonSpan, entries: Sequence[JsonSpan], is_removed: Sequence[bool]) -> None:
         if entries and all(is_removed):
             self._emptied.add(span)
         elif any(is_removed):
             self._splices += [(start, end, b"") for start, end in cuts(entries, is_removed)]
 
-    def _addition(self, span: Span, entries: list[tuple[str | None, Any]]) -> tuple[int, int, bytes]:
+    def _addition(self, span: JsonSpan, entries: list[tuple[str | None, Any]]) -> tuple[int, int, bytes]:
         first, last = self._skip(_SPACE, span.start + 1), self._trimmed(span.end - 1)
         is_empty = first == span.end - 1
         margin = None
@@ -142,15 +142,15 @@ class JsonEdit:
         start = self._text.rfind(b"\n", 0, position) + 1
         return self._text[start : self._skip(_SPACE, start)]
 
-    def _spans(self, span: Span, values: list[msgspec.Raw], before: re.Pattern[bytes]) -> list[Span]:
+    def _spans(self, span: JsonSpan, values: list[msgspec.Raw], before: re.Pattern[bytes]) -> list[JsonSpan]:
         spans, end = [], span.start + 1
         for value in values:
             start = self._skip(before, end)
             end = start + len(value)
-            spans.append(Span(start, end))
+            spans.append(JsonSpan(start, end))
         return spans
 
-    def _decode(self, span: Span, type: Any) -> Any:
+    def _decode(self, span: JsonSpan, type: Any) -> Any:
         try:
             return msgspec.json.decode(
                 memoryview(self._text)[span.start : span.end], type=type, dec_hook=jsontext.construct

@@ -34,6 +34,9 @@ FUNCTIONS = {
     "assert": "assert_no_rows",
 }
 _WORKFLOW_EDITORS = ("workflow dataset generate", "workflow dataset migrate")
+# These change a file in place.
 EDITORS = ("dataset add", "dataset set", "dataset remove", "dataset apply", "workflow test", *_WORKFLOW_EDITORS)
+# These write a file even when no option names an output.
 WRITE_BY_DEFAULT = ("dataset create", "dataset split", *_WORKFLOW_EDITORS)
+# These call a target or an evaluator, whose answers no file can vouch for.
 RUN_USERS_CODE = ("bench", "score", "workflow test", "workflow dataset generate")

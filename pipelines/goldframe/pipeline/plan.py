@@ -6,7 +6,7 @@ from goldframe.pipeline.commands import RUN_USERS_CODE, WRITE_BY_DEFAULT
 from goldframe.pipeline.file import Pipeline, Step
 from goldframe.pipeline.folder import covers
 from goldframe.pipeline.outcome import StepResult
-from goldframe.pipeline.record import Record, staleness
+from goldframe.pipeline.record import Record, StepRecord, staleness
 
 
 def reason_to_run(pipeline: Pipeline, step: Step, past: Record, force: bool) -> str | None:
@@ -19,7 +19,7 @@ def reason_to_run(pipeline: Pipeline, step: Step, past: Record, force: bool) -> 
     return _change(pipeline, step, past)
 
 
-def planned(pipeline: Pipeline, past: Record, force: bool) -> Iterator[StepResult]:
+def preview(pipeline: Pipeline, past: Record, force: bool) -> Iterator[StepResult]:
     """What would become of each step, counting the files that earlier steps may change."""
     pending: list[str] = []
     for step in pipeline.steps:
@@ -34,19 +34,25 @@ def planned(pipeline: Pipeline, past: Record, force: bool) -> Iterator[StepResul
         yield StepResult(step.name, "would-run" if reason else "skipped", reason or "up to date")
 
 
-def checked(pipeline: Pipeline, past: Record) -> Iterator[StepResult]:
-    """Whether the outputs of each step are stale."""
+def find_stale(pipeline: Pipeline, past: Record) -> Iterator[StepResult]:
+    """Says of each step whether its outputs are stale, for ``--check``."""
     for step in pipeline.steps:
         entry = past.steps.get(step.name)
         reason = _change(pipeline, step, past)
         # A target's answers are what they were on the day. Any other step's outputs should follow from its inputs.
         if entry and not (reason or entry.repeatable or step.command in RUN_USERS_CODE):
             reason = "it depends on more than its files, so only running it can tell"
-        may_write = step.command in WRITE_BY_DEFAULT or pipeline.declared(step, "output") if reason else False
-        if reason and (entry.outputs if entry and entry.succeeded else may_write):
+        if reason and _has_outputs(pipeline, step, entry):
             yield StepResult(step.name, "stale", reason)
         else:
             yield StepResult(step.name, "skipped", "it writes nothing" if reason else "up to date")
+
+
+def _has_outputs(pipeline: Pipeline, step: Step, entry: StepRecord | None) -> bool:
+    """Whether a step wrote a file last time or, if it has no successful run, is meant to."""
+    if entry and entry.succeeded:
+        return bool(entry.outputs)
+    return step.command in WRITE_BY_DEFAULT or bool(pipeline.declared(step, "output"))
 
 
 def _change(pipeline: Pipeline, step: Step, past: Record) -> str | None:

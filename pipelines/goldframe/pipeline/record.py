@@ -16,7 +16,7 @@ from goldframe.pipeline.folder import BaseFolder
 FORMAT_VERSION = 1
 
 
-class Entry(msgspec.Struct):
+class StepRecord(msgspec.Struct):
     """A step's last run. Paths are relative to the pipeline file, and map to content hashes: null where absent."""
 
     command: str
@@ -42,7 +42,7 @@ class Record(msgspec.Struct):
     """The last run of each step, by the step's name."""
 
     format_version: int = FORMAT_VERSION
-    steps: dict[str, Entry] = {}
+    steps: dict[str, StepRecord] = {}
 
     def vouched(self, folder: BaseFolder) -> dict[str, str]:
         """The content hash of each file that a step wrote whole, by its real path."""
@@ -65,7 +65,7 @@ def load(path: str) -> Record:
     return record
 
 
-def staleness(step: Step, entry: Entry | None, folder: BaseFolder) -> str | None:
+def staleness(step: Step, entry: StepRecord | None, folder: BaseFolder) -> str | None:
     """Why a step's outputs are not those of its present inputs and options, or None if they are."""
     if entry is None:
         return "it has not run before"

@@ -15,7 +15,7 @@ from goldframe.pipeline import plan, record
 from goldframe.pipeline.file import Pipeline, Step
 from goldframe.pipeline.folder import BaseFolder, covers
 from goldframe.pipeline.outcome import PipelineRun, StepResult
-from goldframe.pipeline.record import Entry, Record
+from goldframe.pipeline.record import Record, StepRecord
 from goldframe.pipeline.steps import function_of
 
 log = logging.getLogger(__name__)
@@ -53,8 +53,8 @@ def run_pipeline(
         if step.name not in past.steps or not past.steps[step.name].is_for(step):
             pipeline.arguments(step)
     if check:
-        return PipelineRun(list(plan.checked(pipeline, past)))
-    planned = list(plan.planned(pipeline, past, force))
+        return PipelineRun(list(plan.find_stale(pipeline, past)))
+    planned = list(plan.preview(pipeline, past, force))
     if dry_run or all(step.status == "skipped" for step in planned):
         return PipelineRun(planned)
     with files.locked(pipeline.record_path):
@@ -109,7 +109,7 @@ def _run_step(pipeline: Pipeline, step: Step, reason: str, past: Record, seen: D
     if step.name in past.steps and not succeeded:
         outputs = past.steps[step.name].outputs | outputs
     is_repeatable = seen.is_repeatable and not any("://" in name for name in (*inputs, *outputs))
-    past.steps[step.name] = Entry(
+    past.steps[step.name] = StepRecord(
         step.command, step.recorded_options, goldframe.__version__, succeeded, is_repeatable, inputs, outputs
     )
     return StepResult(step.name, "ran" if succeeded else "failed", reason, outcome, error)

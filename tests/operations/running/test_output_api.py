@@ -9,7 +9,7 @@ import pytest
 from goldframe import SourceError, UsageError
 from goldframe.operations.running import output_api
 from goldframe.operations.running.calls import concurrently
-from goldframe.operations.running.output_api import ApiError, OutputApi, UnreachableError
+from goldframe.operations.running.output_api import ApiError, ApiUnreachableError, OutputApi
 from goldframe.operations.workflows.project import Project
 from operations.running.output_server import Reply, error, server_fixture, serving  # noqa: F401
 
@@ -191,7 +191,7 @@ def test_credentials_are_never_printed(server):
 def test_a_stopped_server_is_unreachable(server, api):
     server.shutdown()
     server.server_close()
-    with pytest.raises(UnreachableError, match="Start it, set OUTPUT_API_URL"):
+    with pytest.raises(ApiUnreachableError, match="Start it, set OUTPUT_API_URL"):
         api.catalog()
 
 

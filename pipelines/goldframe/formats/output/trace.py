@@ -67,7 +67,10 @@ class _Root(msgspec.Struct, rename="camel", gc=False):
 
 
 class Trace(msgspec.Struct, gc=False):
-    """``error`` says why a run gave no result. ``output`` is UNSET then, and where the workflow returned nothing."""
+    """One run of a workflow: its input, result and usage.
+
+    ``error`` says why a run gave no result. ``output`` is UNSET then, and where the workflow returned nothing.
+    """
 
     run_id: str | int | None
     workflow: str | None

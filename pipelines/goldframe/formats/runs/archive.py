@@ -18,7 +18,10 @@ _LOCAL_HEADER = struct.Struct("<26xHH")
 
 
 class Archive:
-    """``zipfile`` lists the members but cannot read them: it lacks Zstandard, or stops after the first frame."""
+    """Reads the members of a zip file.
+
+    ``zipfile`` lists them but cannot read them: it lacks Zstandard, or stops after the first frame.
+    """
 
     def __init__(self, data: Buffer, name: str) -> None:
         self.name = name

@@ -11,7 +11,15 @@ from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_milliseconds, as_number, as_verdict, present
-from goldframe.formats.runs.result import RunRows, Score, distinct, mean_score, report_unread, shared_names, sorted_json
+from goldframe.formats.runs.result import (
+    RunRows,
+    ToolScore,
+    distinct,
+    mean_score,
+    report_unread,
+    shared_names,
+    sorted_json,
+)
 from goldframe.formats.values import as_name, as_tags
 from goldframe.io import jsontext
 
@@ -243,13 +251,13 @@ def _metrics(case: _Case) -> Iterator[tuple[str | None, str, _Metric]]:
         yield from ((place, name, metric) for name, metric in zip(names, metrics or (), strict=True))
 
 
-def _score(metric: _Metric) -> Score:
+def _score(metric: _Metric) -> ToolScore:
     if metric.error:
-        return Score(None, None, as_name(metric.error))
-    return Score(as_number(metric.score), as_verdict(metric.success), as_name(metric.reason))
+        return ToolScore(None, None, as_name(metric.error))
+    return ToolScore(as_number(metric.score), as_verdict(metric.success), as_name(metric.reason))
 
 
-def _combined(metrics: list[_Metric]) -> Score:
+def _combined(metrics: list[_Metric]) -> ToolScore:
     """The score of a span that ran several times in one case."""
     return mean_score(list(map(_score, metrics)))
 

@@ -14,7 +14,7 @@ from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_amount, as_milliseconds, as_time, present, total
 from goldframe.formats.runs.inspect_scores import InspectScore, Reduction, Scorers
-from goldframe.formats.runs.result import RunRows, Score, report_unread
+from goldframe.formats.runs.result import RunRows, ToolScore, report_unread
 from goldframe.formats.values import as_name, shown
 from goldframe.io import jsontext
 from goldframe.io.files import Buffer
@@ -226,7 +226,7 @@ def _attached(value: Any, attachments: dict[str, str]) -> Any:
     return attachments.get(reference[1], value) if reference else value
 
 
-def _add_result(run: RunRows, position: int, model: str, epochs: list[_Sample], scores: dict[str, Score]) -> None:
+def _add_result(run: RunRows, position: int, model: str, epochs: list[_Sample], scores: dict[str, ToolScore]) -> None:
     """Adds one result for an epoch, or for all those that a reducer scored as one. Its output is that of the first."""
     # The other models that a sample used are its graders and helpers.
     usages = [epoch.model_usage[model] for epoch in epochs if epoch.model_usage and model in epoch.model_usage]

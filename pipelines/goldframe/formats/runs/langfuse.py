@@ -16,7 +16,7 @@ from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_amount, as_count, as_number, as_time, embedded, first_record, present
 from goldframe.formats.runs.langfuse_usage import cost_of, tokens_of
-from goldframe.formats.runs.result import Score, report_unread
+from goldframe.formats.runs.result import ToolScore, report_unread
 from goldframe.formats.runs.span_messages import call_arguments
 from goldframe.formats.runs.trace import Span, add_trace
 from goldframe.formats.tabular import delimited
@@ -237,18 +237,18 @@ def _span(observation: _Observation, known: set[str]) -> Span:
     )
 
 
-def _score(score: _Score) -> tuple[str, Score]:
+def _score(score: _Score) -> tuple[str, ToolScore]:
     # A category's number is its place in a list, or 0, and no measure.
     if score.data_type not in (None, "NUMERIC", "BOOLEAN"):
-        return score.name, Score(None, None, as_name(score.string_value))
-    return score.name, Score(as_number(score.value), None, as_name(score.comment))
+        return score.name, ToolScore(None, None, as_name(score.string_value))
+    return score.name, ToolScore(as_number(score.value), None, as_name(score.comment))
 
 
-def _score_columns(columns: dict[str, Any]) -> Iterator[tuple[str, Score]]:
+def _score_columns(columns: dict[str, Any]) -> Iterator[tuple[str, ToolScore]]:
     for name, values in columns.items():
         for value in values if isinstance(values, list) else ():
             number = as_number(value)
-            yield name, Score(number, None, as_name(value) if number is None else None)
+            yield name, ToolScore(number, None, as_name(value) if number is None else None)
 
 
 FORMAT = Format("langfuse", "Langfuse traces", "traces", (".json", ".jsonl", ".csv"), _recognises, _read, pooled=True)

@@ -18,7 +18,7 @@ from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_number, first_record, present
-from goldframe.formats.runs.lm_eval_metrics import Column, column_of
+from goldframe.formats.runs.lm_eval_metrics import MetricColumn, metric_column
 from goldframe.formats.runs.result import RunRows, report_unread
 from goldframe.formats.values import as_name, text_of
 from goldframe.io import files, jsontext, storage
@@ -65,7 +65,7 @@ class _Dimensions:
 
     def __init__(self, attempts: list[_Attempt], task: str, summary: _Summary) -> None:
         self._task, self._summary = task, summary
-        self.columns: dict[str, Column] = {}
+        self.columns: dict[str, MetricColumn] = {}
         self.lower_is_better: list[str] = []
         self.unread: list[str] = []
         self.differences: list[str] = []
@@ -78,7 +78,7 @@ class _Dimensions:
 
     def _add(self, metric: str, filter: str, values: list[Any]) -> None:
         suffix = f",{filter}" if self.has_filters else ""
-        column = column_of(metric, values)
+        column = metric_column(metric, values)
         if column is None:
             self.unread.append(f"{metric}{suffix} (it has no number for one document)")
             return

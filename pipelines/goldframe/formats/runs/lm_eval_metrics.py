@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from goldframe.formats.runs.fields import as_number
-from goldframe.formats.runs.result import Score, pooled_share
+from goldframe.formats.runs.result import ToolScore, pooled_share
 from goldframe.formats.values import only
 
 # These are computed from the log-likelihoods of all documents, and each document logs its own under their name.
@@ -16,32 +16,40 @@ _WORDS = {"True": 1.0, "False": 0.0}  # The harness writes NumPy's booleans as t
 
 
 @dataclass(frozen=True)
-class Column:
+class MetricColumn:
     """One metric's score for each document. ``version`` tells how they were weighted, if they were."""
 
     name: str
-    scores: list[Score]
+    scores: list[ToolScore]
     version: str | None = None
 
 
-def column_of(metric: str, values: Sequence[Any]) -> Column | None:
-    """None for a metric such as corpus BLEU or F1, which has no score for one document."""
+def metric_column(metric: str, values: Sequence[Any]) -> MetricColumn | None:
+    """Converts a metric's logged values to scores. None for one such as corpus BLEU, which no document has."""
     known = [value for value in values if value is not None]
     if metric in _PERPLEXITIES:
         logged = (value[0] if type(value) is list and value else value for value in values)
-        return Column(_LOG_LIKELIHOOD, [Score(as_number(value)) for value in logged])
+        return MetricColumn(_LOG_LIKELIHOOD, [ToolScore(as_number(value)) for value in logged])
     if only(known, int, float, bool, str):
         numbers = [_WORDS.get(value, as_number(value)) for value in values]
-        return Column(metric, list(map(Score, numbers))) if numbers.count(None) == len(values) - len(known) else None
+        return (
+            MetricColumn(metric, list(map(ToolScore, numbers)))
+            if numbers.count(None) == len(values) - len(known)
+            else None
+        )
     if not only(known, list):
         return None
     if metric == "brier_score":
         briers = list(map(_brier_score, values))
-        return Column(metric, list(map(Score, briers))) if briers.count(None) == len(values) - len(known) else None
+        return (
+            MetricColumn(metric, list(map(ToolScore, briers)))
+            if briers.count(None) == len(values) - len(known)
+            else None
+        )
     if any(known) and all(only(value, bool) for value in known):
         checks_per_case = sum(map(len, known)) / len(known)
-        scores = [Score(None) if value is None else pooled_share(value, checks_per_case) for value in values]
-        return Column(metric, scores, f"{checks_per_case:.6g} checks per document")
+        scores = [ToolScore(None) if value is None else pooled_share(value, checks_per_case) for value in values]
+        return MetricColumn(metric, scores, f"{checks_per_case:.6g} checks per document")
     return None
 
 

@@ -16,7 +16,7 @@ from goldframe.formats.peers.promptfoo_assertions import ground_truth_of
 from goldframe.formats.peers.promptfoo_templates import literal_variables
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_number, as_verdict, first_record, present
-from goldframe.formats.runs.result import RunRows, Score, distinct, report_unread, shared_names
+from goldframe.formats.runs.result import RunRows, ToolScore, distinct, report_unread, shared_names
 from goldframe.formats.values import DEFAULT_MODEL, as_name, as_score
 from goldframe.io import jsontext
 
@@ -240,11 +240,11 @@ def _label(template: str) -> str:
     return f"{' '.join(template.split())[: _LABEL_LENGTH - 10]}... {xxhash.xxh32_hexdigest(template.encode())[:6]}"
 
 
-def _scores(row: _Row) -> tuple[dict[str, Score], float | None]:
+def _scores(row: _Row) -> tuple[dict[str, ToolScore], float | None]:
     """The row's dimensions and its overall score, without the zeros that promptfoo gives where a judge failed."""
     reason = as_name(row.grading_result.reason if row.grading_result else row.error)
-    success = Score(float(row.success), as_verdict(row.success), reason)
-    named = {name: Score(as_number(value)) for name, value in (row.named_scores or {}).items()}
+    success = ToolScore(float(row.success), as_verdict(row.success), reason)
+    named = {name: ToolScore(as_number(value)) for name, value in (row.named_scores or {}).items()}
     parts = list(row.grading_result.parts()) if row.grading_result else []
     broken = [part for part in parts[1:] or parts if any(each.is_judges_error for each in part.parts())]
     for part in broken:
@@ -252,9 +252,9 @@ def _scores(row: _Row) -> tuple[dict[str, Score], float | None]:
         # A metric's name may be a template, and a set of assertions does not say which metric it feeds.
         is_known = not part.component_results and (metric is None or (type(metric) is str and metric in named))
         for name in named if not is_known else [metric] if metric else []:
-            named[name] = Score(None, None, as_name(part.reason))
+            named[name] = ToolScore(None, None, as_name(part.reason))
     if broken and not row.success and not _fails_anyway(row, parts):
-        success = Score(None, None, as_name(broken[0].reason))
+        success = ToolScore(None, None, as_name(broken[0].reason))
     overall = None if broken else success.value if row.score is None else as_score(row.score)
     names = distinct(["success", *named])
     return dict(zip(names, [success, *named.values()], strict=True)), overall

@@ -9,7 +9,7 @@ from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_milliseconds, as_number, as_verdict, present
-from goldframe.formats.runs.result import RunRows, Score, pooled_share, report_unread, shared_names
+from goldframe.formats.runs.result import RunRows, ToolScore, pooled_share, report_unread, shared_names
 from goldframe.formats.values import as_name
 from goldframe.io import jsontext
 
@@ -112,10 +112,12 @@ def _read(document: Document, rows: Rows) -> None:
 
 
 def _add_result(run: RunRows, position: int, model: str | None, case: _Case, assertions_per_case: float | None) -> None:
-    scores = {failure.name: Score(None, None, as_name(failure.error_message)) for failure in case.evaluator_failures}
-    scores |= {name: Score(None, None, as_name(label.value)) for name, label in case.labels.items()}
+    scores = {
+        failure.name: ToolScore(None, None, as_name(failure.error_message)) for failure in case.evaluator_failures
+    }
+    scores |= {name: ToolScore(None, None, as_name(label.value)) for name, label in case.labels.items()}
     for name, each in (case.scores | case.assertions).items():
-        scores[name] = Score(as_number(each.value), as_verdict(each.value), as_name(each.reason))
+        scores[name] = ToolScore(as_number(each.value), as_verdict(each.value), as_name(each.reason))
     overall = next(iter(scores.values())).value if len(scores) == 1 else None
     if held := [each.value is True for each in case.assertions.values()]:
         scores.setdefault(_ASSERTIONS, pooled_share(held, assertions_per_case or len(held)))

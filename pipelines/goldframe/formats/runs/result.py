@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
-class Score(NamedTuple):
+class ToolScore(NamedTuple):
     """One row of ``scores``. A ``value`` of None means that the result was not scored in this dimension."""
 
     value: float | None
@@ -45,7 +45,7 @@ class RunRows:
         self,
         position: int,
         model: str | None,
-        scores: Mapping[str, Score],
+        scores: Mapping[str, ToolScore],
         *,
         output: Any = None,
         error: str | None = None,
@@ -61,7 +61,7 @@ class RunRows:
         Scores of different scales have no mean, so where the tool has no ``overall`` only a lone score stands in.
         """
         if error is not None:
-            scores, overall = dict.fromkeys(scores, Score(None)), None
+            scores, overall = dict.fromkeys(scores, ToolScore(None)), None
         elif overall is msgspec.UNSET:
             overall = next(iter(scores.values())).value if len(scores) == 1 else None
         is_scored = overall is not None or any(score.value is not None for score in scores.values())
@@ -104,22 +104,22 @@ def report_unread(rows: Rows, file: str | None, descriptions: Iterable[str]) -> 
             log.warning("%s: no score was read for %s.", file, description)
 
 
-def mean_score(scores: Sequence[Score]) -> Score:
+def mean_score(scores: Sequence[ToolScore]) -> ToolScore:
     """Combines the scores that several judges or spans gave one result under one name."""
     values = [score.value for score in scores if score.value is not None]
     verdicts = {score.verdict for score in scores}
     reasons = dict.fromkeys(score.reason for score in scores if score.reason)
-    return Score(
+    return ToolScore(
         sum(value / len(values) for value in values) if values else None,
         "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else None,
         "\n".join(reasons) or None,
     )
 
 
-def pooled_share(checks: Sequence[bool], checks_per_case: float) -> Score:
+def pooled_share(checks: Sequence[bool], checks_per_case: float) -> ToolScore:
     """Scores a case so that the mean over all cases is the share of all their checks that passed."""
     passed = sum(checks)
-    return Score(passed / checks_per_case, None, f"{passed} of {len(checks)} passed.")
+    return ToolScore(passed / checks_per_case, None, f"{passed} of {len(checks)} passed.")
 
 
 def shared_names(cases: Iterable[tuple[str | None, Any]]) -> set[str | None]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from goldframe.formats.runs.fields import as_amount, as_count, as_number, embedded, present
 from goldframe.formats.runs.langfuse_usage import cost_of, tokens_of
-from goldframe.formats.runs.result import Score
+from goldframe.formats.runs.result import ToolScore
 from goldframe.formats.runs.span_messages import Attributes, first_of, indexed, input_of, output_of
 from goldframe.formats.runs.trace import Span
 from goldframe.formats.values import as_name, as_tags
@@ -88,14 +88,14 @@ def _metadata(attributes: Attributes) -> dict[str, Any]:
     return metadata | own if isinstance(own, dict) else metadata
 
 
-def _scores(attributes: Attributes) -> Iterator[tuple[str, Score]]:
+def _scores(attributes: Attributes) -> Iterator[tuple[str, ToolScore]]:
     for entry in indexed(attributes, "evaluations."):
         if name := as_name(entry.get("evaluation.name")):
             reason = entry.get("evaluation.explanation") or entry.get("evaluation.label")
-            yield name, Score(as_number(entry.get("evaluation.score")), None, as_name(reason))
+            yield name, ToolScore(as_number(entry.get("evaluation.score")), None, as_name(reason))
     if name := as_name(attributes.get("gen_ai.evaluation.name")):
         reason = attributes.get("gen_ai.evaluation.explanation") or attributes.get("gen_ai.evaluation.score.label")
-        yield name, Score(as_number(attributes.get("gen_ai.evaluation.score.value")), None, as_name(reason))
+        yield name, ToolScore(as_number(attributes.get("gen_ai.evaluation.score.value")), None, as_name(reason))
 
 
 def _unread_input(attributes: Attributes) -> str | None:

@@ -52,7 +52,7 @@ def first_of(attributes: Attributes, keys: tuple[str, ...]) -> Any:
 
 
 def indexed(attributes: Attributes, prefix: str) -> list[Attributes]:
-    """``PREFIX.N.KEY`` as a list of objects, in the order of N."""
+    """Gathers the attributes named ``PREFIX.N.KEY`` into a list of objects, in the order of N."""
     if prefix not in " ".join(attributes):  # Most have none, and one search is quicker than asking each key.
         return []
     entries: dict[int, Attributes] = defaultdict(dict)

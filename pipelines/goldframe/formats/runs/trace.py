@@ -10,7 +10,7 @@ import msgspec
 
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import present
-from goldframe.formats.runs.result import RunRows, Score, mean_score, report_unread
+from goldframe.formats.runs.result import RunRows, ToolScore, mean_score, report_unread
 from goldframe.formats.values import shown
 from goldframe.io.redaction import redactor, unfilled
 
@@ -40,7 +40,7 @@ class Span(msgspec.Struct, kw_only=True, eq=False, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
-    scores: Sequence[tuple[str, Score]] = ()
+    scores: Sequence[tuple[str, ToolScore]] = ()
     metadata: dict[str, Any] | None = None
     tags: list[str] | None = None
     unread: str | None = None
@@ -164,7 +164,7 @@ def _answering(tree: _Tree, speaking: list[Span]) -> Span:
     return last if last in outcomes else max(outcomes, key=_end, default=last)
 
 
-def _mean_scores(spans: list[Span]) -> dict[str, Score]:
+def _mean_scores(spans: list[Span]) -> dict[str, ToolScore]:
     """Several judges, or several spans, may each give a score of one name."""
     by_name = defaultdict(list)
     for span in spans:

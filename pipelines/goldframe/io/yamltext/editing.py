@@ -10,11 +10,11 @@ from goldframe.errors import OutputError, SourceError
 from goldframe.io.edits import REMOVED, EditedList, cuts, same, settled
 from goldframe.io.yamltext import dumping
 from goldframe.io.yamltext.loading import load
-from goldframe.io.yamltext.outline import Span, line_end, line_start, next_line, outline
+from goldframe.io.yamltext.outline import YamlSpan, line_end, line_start, next_line, outline
 
 
 def updated(text: str, name: str, old: Any, new: Any) -> str:
-    """``text``, which loads as ``old``, edited to load as ``new``. Build ``new`` without changing ``old``."""
+    """Edits ``text``, which loads as ``old``, so that it loads as ``new``. Build ``new`` without changing ``old``."""
     body = text.removeprefix("\ufeff")
     root = outline(body, name)
     # Block style can swallow a comment indented below it, and an alias would follow the value that it names.
@@ -42,14 +42,14 @@ class _Edit:
     expand: bool
     splices: list[tuple[int, int, str]] = field(default_factory=list)
 
-    def document(self, root: Span | None, old: Any, new: Any) -> None:
+    def document(self, root: YamlSpan | None, old: Any, new: Any) -> None:
         if root is None:
             self.splice(len(self.text), len(self.text), "\n" * (not self.text.endswith("\n")) + dump(new))
         elif not self.change_within(root, old, new, False):
             self.splice(root.start, root.end, "\n" * (root.start == root.end) + dump(new).removesuffix("\n"))
 
-    def change_within(self, span: Span, old: Any, new: Any, in_flow: bool) -> bool:
-        """False where the value must be replaced whole."""
+    def change_within(self, span: YamlSpan, old: Any, new: Any, in_flow: bool) -> bool:
+        """Edits a value piece by piece. Returns False where it must be replaced whole."""
         if same(old, new):
             return True
         is_grown = isinstance(new, list) and isinstance(old, list) and same(old, new[: len(old)])
@@ -64,7 +64,9 @@ class _Edit:
         self.detach(span, old)
         return True
 
-    def change_items(self, span: Span, items: list[Span], old: list[Any], new: EditedList, in_flow: bool) -> None:
+    def change_items(
+        self, span: YamlSpan, items: list[YamlSpan], old: list[Any], new: EditedList, in_flow: bool
+    ) -> None:
         for item, before, after in zip(items, old, new, strict=False):
             if after is REMOVED:
                 self.detach_all(item, before)
@@ -78,7 +80,7 @@ class _Edit:
         if new[len(old) :]:
             self.add(span, items[-1], new[len(old) :])
 
-    def dash_line(self, item: Span, column: int) -> int:
+    def dash_line(self, item: YamlSpan, column: int) -> int:
         """The start of the line that has the dash of a block list's item."""
         start = line_start(self.text, item.start)
         while start and not self.text.startswith(" " * column + "-", start):
@@ -90,7 +92,7 @@ class _Edit:
         for start, end in cuts(entries, is_removed):
             self.splice(start, end, "")
 
-    def can_edit(self, span: Span, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    def can_edit(self, span: YamlSpan, old: dict[str, Any], new: dict[str, Any]) -> bool:
         """A key can be taken out only where it does not share its line with a dash, and something must stay."""
         members = span.members or {}
         if not (removed := old.keys() - new.keys()):
@@ -101,7 +103,12 @@ class _Edit:
         return not span.is_block or not any(self.text[line_start(self.text, at) : at].strip() for at in starts)
 
     def change_members(
-        self, span: Span, members: dict[str, tuple[Span, Span]], old: Any, new: dict[str, Any], in_flow: bool
+        self,
+        span: YamlSpan,
+        members: dict[str, tuple[YamlSpan, YamlSpan]],
+        old: Any,
+        new: dict[str, Any],
+        in_flow: bool,
     ) -> None:
         for name, (key, value) in members.items():
             if name not in old:
@@ -124,7 +131,7 @@ class _Edit:
         if added:
             self.add(span, max((value for _, value in members.values()), key=lambda value: value.end), added)
 
-    def replace(self, key: Span, value: Span, new: Any, column: int | None) -> None:
+    def replace(self, key: YamlSpan, value: YamlSpan, new: Any, column: int | None) -> None:
         """Swaps a member's value, and keeps the comment on its first line."""
         if column is None or self.flow:
             self.splice(key.end, value.end, ": " + dump(new, flow=True))
@@ -136,7 +143,7 @@ class _Edit:
         comment = remark[0] if remark else self.text[value.end : stop]
         self.splice(key.end, stop, f"{first}{comment}\n{indented(rest, column)}".removesuffix("\n"))
 
-    def add(self, span: Span, last: Span, more: Any) -> None:
+    def add(self, span: YamlSpan, last: YamlSpan, more: Any) -> None:
         if span.is_block:
             lines = "".join(_flow_entries(more)) if self.flow else dump(more)
             at = next_line(self.text, last.end)
@@ -147,12 +154,12 @@ class _Edit:
         gap = "\n" + self.text[line_start(self.text, last.start) : last.start] if is_own_line else " "
         self.splice(last.end, last.end, f",{gap}{dump(more, flow=True)[1:-1]}")
 
-    def detach(self, span: Span, old: Any) -> None:
+    def detach(self, span: YamlSpan, old: Any) -> None:
         """Writes out the aliases of a value that is about to change."""
         for alias in span.aliases if self.expand else ():
             self.splice(alias.start, alias.end, dump(old, flow=True))
 
-    def detach_all(self, span: Span, old: Any) -> None:
+    def detach_all(self, span: YamlSpan, old: Any) -> None:
         self.detach(span, old)
         for name, (_, value) in (span.members or {}).items():
             if name in old:

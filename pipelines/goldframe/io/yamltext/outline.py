@@ -14,30 +14,33 @@ _LINE_END = re.compile(r"\r\n?|\n|")
 
 
 @dataclass
-class Span:
-    """``end`` is just past the last character of the value, before any comment or line end."""
+class YamlSpan:
+    """Where a value stands in a YAML text.
+
+    ``end`` is just past the last character of the value, before any comment or line end.
+    """
 
     start: int
     end: int
     is_block: bool = False
     column: int = 0  # Of the keys or dashes of a block collection.
-    members: "dict[str, tuple[Span, Span]] | None" = None
-    items: "list[Span] | None" = None
-    aliases: "list[Span]" = field(default_factory=list)
+    members: "dict[str, tuple[YamlSpan, YamlSpan]] | None" = None
+    items: "list[YamlSpan] | None" = None
+    aliases: "list[YamlSpan]" = field(default_factory=list)
 
-    def at(self, *keys: str) -> "Span | None":
+    def at(self, *keys: str) -> "YamlSpan | None":
         if not keys:
             return self
         return self.members[keys[0]][1].at(*keys[1:]) if self.members and keys[0] in self.members else None
 
 
-def outline(text: str, name: str) -> Span | None:
-    """None for a text of nothing but comments."""
+def outline(text: str, name: str) -> YamlSpan | None:
+    """Finds where each value of a YAML text stands. None for a text of nothing but comments."""
     fetch = events(text, name)
-    anchors: dict[str, Span] = {}
+    anchors: dict[str, YamlSpan] = {}
 
-    def node(event: Any) -> Span:
-        span = Span(event.start_mark.index, min(event.end_mark.index, len(text)))
+    def node(event: Any) -> YamlSpan:
+        span = YamlSpan(event.start_mark.index, min(event.end_mark.index, len(text)))
         if isinstance(event, AliasEvent):
             anchors[str(event.anchor)].aliases.append(span)
             return span
@@ -49,7 +52,7 @@ def outline(text: str, name: str) -> Span | None:
             span.is_block, span.end = True, _end_of_block(text, span, event.value)
         return span
 
-    def collect(opening: Any, span: Span) -> None:
+    def collect(opening: Any, span: YamlSpan) -> None:
         children, names = [], []
         while not isinstance(event := fetch(), CollectionEndEvent):
             children.append(node(event))
@@ -88,7 +91,7 @@ def _key(event: Any) -> str:
     return event.value if event.style or event.tag else as_key(resolve(event.value))
 
 
-def _end_of_block(text: str, span: Span, value: str) -> int:
+def _end_of_block(text: str, span: YamlSpan, value: str) -> int:
     """libyaml counts all the blank lines after a block of text; only those that the value keeps belong to it."""
     end = line_end(text, span.start + len(text[span.start : span.end].rstrip(" \r\n")))
     for _ in range(value[len(value.rstrip(" \n")) :].removesuffix("\n").count("\n")):

@@ -82,7 +82,7 @@ def add_item(
             document, format = recognised(name, reading)
             if format.name == "evaly":
                 appender = EvalyAppender(document)
-                new = appender.checked_item(dict(item or {}), values)
+                new = appender.new_item(dict(item or {}), values)
                 if not dry_run:
                     appender.append(new)
                 return Added(name, appender.count + 1, new, dry_run)

@@ -28,7 +28,7 @@ CHECKED = replace(EVERYTHING, checks=True)
 
 
 @dataclass(frozen=True)
-class Draft:
+class EditDraft:
     """The new content of each file that an edit changes, or None for one that goes, and the cases as they then read.
 
     The cases that stay come first, in their old order, and then the new ones.
@@ -53,7 +53,9 @@ class Editable(ABC):
         """A copy of a record with new values, each in the place that the format has for it."""
 
     @abstractmethod
-    def draft(self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]) -> Draft:
+    def draft(
+        self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]
+    ) -> EditDraft:
         """The dataset with these records, before anything is written."""
 
     def field_named(self, column: str) -> Field | None:
@@ -84,14 +86,14 @@ class EditableFile(Editable):
             if self._encoded(bytes(self.data)) != bytes(document.data):
                 raise SourceError(f"{self.path} cannot be written back byte for byte in {encoding}. Save it as UTF-8.")
 
-    def drafted(self, parts: Sequence[Buffer], count: int) -> Draft:
+    def drafted(self, parts: Sequence[Buffer], count: int) -> EditDraft:
         """The draft whose text is ``parts``, and which has ``count`` cases."""
         content = self._encoded(b"".join(parts))
         if not count:  # An empty file cannot be read.
-            return Draft({self.path: content}, self.tables.where("false"))
+            return EditDraft({self.path: content}, self.tables.where("false"))
         document = Document(self.path, content, self.document.encoding)
         document.reading = self._reading
-        return Draft({self.path: content}, read_document(document, CHECKED, self._reading))
+        return EditDraft({self.path: content}, read_document(document, CHECKED, self._reading))
 
     def write(self, contents: Mapping[str, bytes | None]) -> None:
         files.write(self.path, contents[self.path] or b"")

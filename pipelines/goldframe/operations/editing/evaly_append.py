@@ -44,7 +44,7 @@ class _Identity(msgspec.Struct, gc=False):
 
 
 class EvalyAppender:
-    """``count`` is the number of items that the dataset has."""
+    """Checks one new item and appends it to an evaly dataset, which has ``count`` items so far."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -60,7 +60,7 @@ class EvalyAppender:
         self._items = [_Identity(**{self._kind.text: each}) if type(each) is str else each for each in entries]
         self.count = len(entries)
 
-    def checked_item(self, base: Record, values: Values) -> Record:
+    def new_item(self, base: Record, values: Values) -> Record:
         """The item that has ``values`` laid over ``base``. Raises if it is invalid, or repeats another."""
         if self._kind.name == "img2img":  # Its `prompt` stands beside its instruction.
             values = {Field("input", "prompt") if field == TEXT else field: value for field, value in values.items()}
@@ -69,10 +69,10 @@ class EvalyAppender:
         if name and re.match(POSITIONAL_ID, name):
             raise UsageError(f"The id '{name}' is of the kind that evaly makes up from positions. Choose another.")
         self._validate(item)
-        if twin := self._position_of_name(name) if name else self._position_of_input(item):
+        if position := self._position_of_name(name) if name else self._position_of_input(item):
             shared = f"id '{name}'" if name else "input"
             raise UsageError(
-                f"Nothing was added to {self._document.name}: item {twin} has the same {shared}. "
+                f"Nothing was added to {self._document.name}: item {position} has the same {shared}. "
                 "To repeat an input on purpose, give the new item an --id of its own."
             )
         return item

@@ -22,8 +22,8 @@ from goldframe.model.projection import Projection
 from goldframe.model.tables import Tables
 from goldframe.operations.editing.changes import ID, OUT_OF_DATE, REFERENCE, TEXT, Field, Values
 from goldframe.operations.editing.editable import (
-    Draft,
     EditableFile,
+    EditDraft,
     KeyPath,
     Record,
     edited_items,
@@ -62,7 +62,9 @@ class EvalyFile(EditableFile):
     def with_values(self, record: Record, values: Values) -> Record:
         return item_with_values(record, values, self._kind)
 
-    def draft(self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]) -> Draft:
+    def draft(
+        self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]
+    ) -> EditDraft:
         old, items = self.document.value, edited_items(self._items, changed, removed, added)
         new = items if isinstance(old, list) else old | {container_of(old): items}
         if isinstance(new, dict) and not _OF_A_GOLDEN_SET.isdisjoint(new):

@@ -28,7 +28,7 @@ _SAMPLE = 100
 
 
 class TableRows(Protocol):
-    """``columns`` are the names that the first rows have."""
+    """The rows of a table file, to read and rewrite. ``columns`` are the names that the first rows have."""
 
     @property
     def columns(self) -> list[str]: ...

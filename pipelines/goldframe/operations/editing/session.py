@@ -147,9 +147,9 @@ def _misreading(dataset: Editable, after: Tables, plan: Plan) -> str | None:
         for field, value in _wanted(dataset, old, values).items():
             if not (is_alike(field.of(new), value) or (field.name == "output" and is_redacted(new.output))):
                 return f"{field} of case '{new.case_id}' would be read as {shown(field.of(new))}, not {shown(value)}."
-    fresh = after.cases.with_columns(is_twin=~pl.col("input_hash").is_first_distinct()).tail(len(plan.added))
-    if (twins := fresh.filter("is_twin", pl.col("name").is_null())).height:
-        return f"another case has the same input as {shown(twins['text'][0])}. To repeat one, give it an id."
+    fresh = after.cases.with_columns(is_duplicate=~pl.col("input_hash").is_first_distinct()).tail(len(plan.added))
+    if (duplicates := fresh.filter("is_duplicate", pl.col("name").is_null())).height:
+        return f"another case has the same input as {shown(duplicates['text'][0])}. To repeat one, give it an id."
     return None
 
 

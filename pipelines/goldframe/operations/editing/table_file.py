@@ -10,8 +10,8 @@ from goldframe.formats.tabular.tables import CONTAINERS, layout_of
 from goldframe.model.case import Case
 from goldframe.operations.editing.changes import ID, OUT_OF_DATE, REFERENCE, TAGS, TEXT, Field, Values
 from goldframe.operations.editing.editable import (
-    Draft,
     EditableFile,
+    EditDraft,
     KeyPath,
     Record,
     edited_items,
@@ -55,7 +55,9 @@ class TableFile(EditableFile):
             values = {field: value for field, value in values.items() if field != Field("input")} | members
         return with_values_at(record, values, self._path_of)
 
-    def draft(self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]) -> Draft:
+    def draft(
+        self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]
+    ) -> EditDraft:
         edited = edited_items([None] * len(self._rows), changed, removed, added)
         return self.drafted(self._rows.rewritten(edited), len(self._rows) - len(removed) + len(added))
 

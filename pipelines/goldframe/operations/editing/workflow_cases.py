@@ -18,8 +18,8 @@ from goldframe.model.tables import Tables
 from goldframe.operations.editing.changes import INPUT, OUT_OF_DATE, REFERENCE, TEXT, Field, Values
 from goldframe.operations.editing.editable import (
     CHECKED,
-    Draft,
     Editable,
+    EditDraft,
     KeyPath,
     Record,
     put,
@@ -67,7 +67,9 @@ class WorkflowCases(Editable):
             put(truth, (ANSWER,), value) if field == REFERENCE and has_more and not isinstance(value, dict) else value
         )
 
-    def draft(self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]) -> Draft:
+    def draft(
+        self, changed: Sequence[tuple[Case, Record]], removed: Sequence[Case], added: Sequence[Record]
+    ) -> EditDraft:
         edits: dict[str, Record | None] = {str(case.name): record for case, record in changed}
         edits |= dict.fromkeys(str(case.name) for case in removed)
         new: dict[str, Record] = {self._name_of(record): {"input": {}} | record for record in added}
@@ -80,7 +82,7 @@ class WorkflowCases(Editable):
         for path in by_file if self._is_folder else [self.path]:
             contents[path] = self._edited(path, by_file[path], {} if self._is_folder else new)
         records = {name: edits.get(name, case.record) for name, case in self._cases.items()} | new
-        return Draft(contents, _as_tables(self.path, {name: each for name, each in records.items() if each}))
+        return EditDraft(contents, _as_tables(self.path, {name: each for name, each in records.items() if each}))
 
     def write(self, contents: Mapping[str, bytes | None]) -> None:
         for path, text in self._texts.items():

@@ -133,7 +133,7 @@ def _from_function(function: Callable[..., Any], settings: Mapping[str, Any]) ->
     named = function.func if isinstance(function, functools.partial) else function
     name = settings.get("name") or getattr(named, "__name__", type(named).__name__).strip("<>")
     fields = {**settings, "name": name, "function": function, "arguments": _arguments(function, name)}
-    return _checked(fields, PythonEvaluator, f"The evaluator '{name}'")
+    return _parse_rules(fields, PythonEvaluator, f"The evaluator '{name}'")
 
 
 def _mark_of(value: Any) -> PythonEvaluator | None:
@@ -156,7 +156,7 @@ def _arguments(function: Callable[..., Any], name: str) -> list[str]:
     return arguments
 
 
-def _checked(fields: dict[str, Any], kind: type[AnyRules], place: str) -> AnyRules:
+def _parse_rules(fields: dict[str, Any], kind: type[AnyRules], place: str) -> AnyRules:
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
@@ -252,6 +252,6 @@ def _from_yaml(path: Path) -> list[Evaluator]:
     with expressions.outputs([(None, None, None)]) as sample:
         for name, entry in (document or {}).items():
             place, fields = f"{path}, evaluator '{name}'", entry if isinstance(entry, dict) else {"sql": entry}
-            found.append(each := _checked({**fields, "name": name}, SqlEvaluator, place))
+            found.append(each := _parse_rules({**fields, "name": name}, SqlEvaluator, place))
             sample.check(each.sql, place)
     return found

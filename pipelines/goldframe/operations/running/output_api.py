@@ -51,7 +51,7 @@ class ApiError(TargetError):
         self.wait = wait
 
 
-class UnreachableError(ApiError):
+class ApiUnreachableError(ApiError):
     """No connection could be made, so the server has seen nothing."""
 
 
@@ -222,7 +222,7 @@ class OutputApi:
             ) as reply:
                 content = _read(reply, deadline, place)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise UnreachableError(
+            raise ApiUnreachableError(
                 f"Cannot reach the Output API at {self.address}: {error}. "
                 "Start it, set OUTPUT_API_URL, or run the workflow with --target or --command.",
                 transient=True,

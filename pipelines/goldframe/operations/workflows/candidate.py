@@ -41,7 +41,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Placement:
     """What became of a candidate. ``skipped`` ones were never cases; ``failed`` ones should have been saved."""
 
     name: str

@@ -19,7 +19,7 @@ from goldframe.io import files, progress, redaction
 from goldframe.model.options import Reading
 from goldframe.operations.running.calls import concurrently
 from goldframe.operations.running.output_api import MAX_RUNS, ApiError, ListedRun, OutputApi
-from goldframe.operations.workflows.candidate import Candidate, Entry
+from goldframe.operations.workflows.candidate import Candidate, Placement
 from goldframe.operations.workflows.project import Workflow
 
 _NO_TRACE_TO_BE_HAD = (404, 413)
@@ -28,7 +28,7 @@ _CONTINUED = ("continued_as_new", "continued")
 
 def from_api(
     workflow: Workflow, limit: int, concurrency: int, include_failed: bool, reading: Reading
-) -> list[Candidate | Entry]:
+) -> list[Candidate | Placement]:
     """One item for each listed run, newest first."""
     project = workflow.project
     named = project.settings.get("OUTPUT_TRACE_HOST_PATH")
@@ -37,16 +37,16 @@ def from_api(
     def read(run: ListedRun) -> Trace:
         return _from_trace(api, run, logs) or _from_result(api, run)
 
-    def fetch(run: ListedRun) -> Trace | Entry:
+    def fetch(run: ListedRun) -> Trace | Placement:
         if run.status == "running":
-            return Entry(str(run.workflow_id), "skipped", reason="the run has not finished.")
+            return Placement(str(run.workflow_id), "skipped", reason="the run has not finished.")
         if _failure(run) and not include_failed:
             return _trace_of(run, None, UNSET, None)
         try:
             first = _first_of_chain(run, history.get(run.workflow_id, []))
             return read(run) if first == run else _joined(read(first), read(run))
         except ApiError as error:
-            return Entry(str(run.workflow_id), "failed", reason=error.message)
+            return Placement(str(run.workflow_id), "failed", reason=error.message)
 
     with project.api() as api:
         names = workflow.server_names(ask_api=True)
@@ -64,7 +64,7 @@ def from_api(
     redactor = redaction.redactor(reading).knowing(project.settings.get("OUTPUT_API_AUTH_TOKEN", ""))
     count = sum(item.redact(redactor) for item in fetched.values() if isinstance(item, Trace))
     redaction.announce("the downloaded runs", count)
-    return [item if isinstance(item := fetched[run], Entry) else _candidate(run, item) for run in runs]
+    return [item if isinstance(item := fetched[run], Placement) else _candidate(run, item) for run in runs]
 
 
 def _recent(api: OutputApi, names: Sequence[str], limit: int) -> list[ListedRun]:

@@ -68,7 +68,10 @@ class _Request(NamedTuple):
 
 @dataclass(frozen=True)
 class EvalWorkflow:
-    """``may_see_secrets`` is false where the outputs came from a local target, and so are new to the server."""
+    """A server's workflow that judges outputs.
+
+    ``may_see_secrets`` is false where the outputs came from a local target, and so are new to the server.
+    """
 
     api: "OutputApi"
     name: str

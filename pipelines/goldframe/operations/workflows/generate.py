@@ -14,7 +14,7 @@ from goldframe.model.options import Reading, Sources
 from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.operations.running.calls import TIMEOUT, check_limits
 from goldframe.operations.workflows import scenarios, store
-from goldframe.operations.workflows.candidate import Candidate, Entry
+from goldframe.operations.workflows.candidate import Candidate, Placement
 from goldframe.operations.workflows.placing import Placer
 from goldframe.operations.workflows.project import Project, Workflow, find_workflow
 from goldframe.operations.workflows.target import TargetOptions
@@ -37,7 +37,7 @@ class Generation(Outcome):
     """What became of each scenario, trace or run. ``why_none`` is what to say where there was none."""
 
     workflow: str
-    cases: Sequence[Entry]
+    cases: Sequence[Placement]
     why_none: str
 
     @property
@@ -134,7 +134,7 @@ def generate_cases(
     may_create = uses_api or is_traced or not home.folders
     place = find_workflow(workflow, home, ask_api=uses_api, create=may_create)
 
-    items: Sequence[Candidate | Entry]
+    items: Sequence[Candidate | Placement]
     if download:
         from goldframe.operations.workflows.download import from_api
 
@@ -173,7 +173,7 @@ def _check_usage(origins: Mapping[str, object], options: Mapping[str, Any]) -> N
 
 
 def _located(input: str | None, project: StrPath | None) -> str | None:
-    """``--input`` is JSON or a path. In a pipeline, a path starts from the pipeline's folder."""
+    """Returns ``--input``. In a pipeline, a path in it is made to start from the pipeline's folder."""
     is_path = input is not None and not scenarios.is_json(input)
     return (
         os.fspath(replace(project, given=input)) if input and is_path and isinstance(project, RelativePath) else input
@@ -191,8 +191,8 @@ def _written(
 
 
 def _of_workflow(
-    traced: Iterable[tuple[Candidate | Entry, str | None]], place: Workflow, force: bool
-) -> Iterator[Candidate | Entry]:
+    traced: Iterable[tuple[Candidate | Placement, str | None]], place: Workflow, force: bool
+) -> Iterator[Candidate | Placement]:
     is_sure = place.folder.is_dir() or not place.project.folders
     names = {place.name, place.folder.name, *place.server_names(ask_api=False)}
     for candidate, origin in traced:
@@ -202,14 +202,16 @@ def _of_workflow(
             find_workflow(place.name, place.project)  # Raises, with the near names.
         else:
             reason = f"it is a run of {origin}, not of {place.name}. To take it, name its file with --force."
-            yield Entry(candidate.name, "skipped", reason=reason)
+            yield Placement(candidate.name, "skipped", reason=reason)
 
 
-def _can_be_saved(item: Candidate | Entry, include_failed: bool) -> bool:
+def _can_be_saved(item: Candidate | Placement, include_failed: bool) -> bool:
     return isinstance(item, Candidate) and not item.objection(include_failed)
 
 
-def _first(items: Iterable[Candidate | Entry], limit: int | None, include_failed: bool) -> Iterator[Candidate | Entry]:
+def _first(
+    items: Iterable[Candidate | Placement], limit: int | None, include_failed: bool
+) -> Iterator[Candidate | Placement]:
     """Yields items up to the limit, towards which only those that can become cases count."""
     count = 0
     for item in items:
@@ -219,7 +221,7 @@ def _first(items: Iterable[Candidate | Entry], limit: int | None, include_failed
             return
 
 
-def _renamed(items: list[Candidate | Entry], name: str | None, include_failed: bool) -> list[Candidate | Entry]:
+def _renamed(items: list[Candidate | Placement], name: str | None, include_failed: bool) -> list[Candidate | Placement]:
     if name is None:
         return items
     usable = [index for index, item in enumerate(items) if _can_be_saved(item, include_failed)]
@@ -232,14 +234,14 @@ def _renamed(items: list[Candidate | Entry], name: str | None, include_failed: b
 
 
 def _saved(
-    items: Iterable[Candidate | Entry], place: Workflow, shape: Shape | None, force: bool, include_failed: bool
-) -> list[Entry]:
+    items: Iterable[Candidate | Placement], place: Workflow, shape: Shape | None, force: bool, include_failed: bool
+) -> list[Placement]:
     usable, left_out = [], []
     for item in items:
-        if isinstance(item, Entry):
+        if isinstance(item, Placement):
             left_out.append(item)
         elif reason := item.objection(include_failed):
-            left_out.append(Entry(item.name, "skipped", reason=reason))
+            left_out.append(Placement(item.name, "skipped", reason=reason))
         else:
             usable.append(item)
     if not usable:

@@ -64,7 +64,7 @@ def migrate_cases(workflow: str, *, shape: Shape, project: StrPath | None = None
         # An interrupted split leaves equal copies in both shapes, which the next one finishes with.
         copied = {case.name for draft in due for case in draft.file.cases if _is_copy(case, done.get(case.name))}
         kept = [case for file in parsed for case in file.cases if not (case.name in copied and case is done[case.name])]
-        store.checked(parsed, kept).refuse_problems()
+        store.folder_of(parsed, kept).refuse_problems()
         taken = store.names_in_use(place.datasets)
         moves = [(draft, _destinations(draft, copied, taken)) for draft in due]
         store.in_threads([partial(_move, draft, texts) for draft, texts in moves])

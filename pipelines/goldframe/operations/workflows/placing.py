@@ -15,7 +15,7 @@ from goldframe.formats.output.case_file import Record, Shape, WorkflowCase
 from goldframe.io import yamltext
 from goldframe.io.redaction import MARK
 from goldframe.operations.workflows import store
-from goldframe.operations.workflows.candidate import Candidate, Entry
+from goldframe.operations.workflows.candidate import Candidate, Placement
 from goldframe.operations.workflows.project import Workflow, default_shape
 
 log = logging.getLogger(__name__)
@@ -48,21 +48,21 @@ class Placer:
             return f"{case.file} holds another input under this name. Choose a --name, or pass --force to replace it."
         return None
 
-    def place(self, candidates: Iterable[Candidate]) -> list[Entry]:
+    def place(self, candidates: Iterable[Candidate]) -> list[Placement]:
         entries, changes, seen = [], [], set()
         for candidate in candidates:
             case = self._existing(candidate)
             name = case.name if case else candidate.name
             if name in seen:
-                entries.append(Entry(name, "skipped", reason="another run has this name."))
+                entries.append(Placement(name, "skipped", reason="another run has this name."))
             elif obstacle := self.obstacle(candidate):
-                entries.append(Entry(name, "failed", reason=obstacle))
+                entries.append(Placement(name, "failed", reason=obstacle))
             elif case is None:
                 entries.append(self._create(candidate))
             else:
                 fields = _changed_fields(case, candidate)
                 changes += [(case, fields)] if fields else []
-                entries.append(Entry(name, "updated" if fields else "unchanged", case.file))
+                entries.append(Placement(name, "updated" if fields else "unchanged", case.file))
             seen.add(name)
         store.write_all(self._new)
         store.save(changes)
@@ -71,17 +71,17 @@ class Placer:
     def _existing(self, candidate: Candidate) -> WorkflowCase | None:
         return self._cases.get(candidate.name) or self._cases.get(candidate.former_name or "")
 
-    def _create(self, candidate: Candidate) -> Entry:
+    def _create(self, candidate: Candidate) -> Placement:
         record = {key: value for key, value in _fields(candidate).items() if value is not UNSET}
         try:
             text = yamltext.dump(case_file.document_of(candidate.name, record, self._shape))
         except OutputError as error:
-            return Entry(candidate.name, "failed", reason=str(error))
+            return Placement(candidate.name, "failed", reason=str(error))
         path = self._workflow.datasets / case_file.file_name(candidate.name, self._taken)
         self._new[path] = text
         self._taken.add(path.name.lower())
         reason = candidate.failure and f"{candidate.failure.rstrip('.')}, so {path} holds its input alone."
-        return Entry(candidate.name, "created", str(path), reason)
+        return Placement(candidate.name, "created", str(path), reason)
 
 
 def _fields(candidate: Candidate) -> Record:

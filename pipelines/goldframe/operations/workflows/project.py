@@ -98,7 +98,7 @@ class Project:
 
 @dataclass(frozen=True)
 class Workflow:
-    """``name`` is the one that the user gave, which may be the folder's."""
+    """A workflow's folder in a project. ``name`` is the one that the user gave, which may be the folder's."""
 
     name: str
     folder: Path

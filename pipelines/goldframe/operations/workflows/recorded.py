@@ -18,7 +18,7 @@ from goldframe.loading.sources import read
 from goldframe.model import identity
 from goldframe.model.options import Reading, Sources, each_source, listed
 from goldframe.model.projection import EVERYTHING
-from goldframe.operations.workflows.candidate import Candidate, Entry
+from goldframe.operations.workflows.candidate import Candidate, Placement
 from goldframe.sql.database import Database
 from goldframe.sql.files import sql_beside
 from goldframe.sql.selection import select_cases
@@ -56,7 +56,7 @@ def is_one_file(sources: Sources) -> bool:
 
 def from_traces(
     sources: Sources, where: str | None, order_by: str | None, reading: Reading
-) -> Iterator[tuple[Candidate | Entry, str | None]]:
+) -> Iterator[tuple[Candidate | Placement, str | None]]:
     """Yields the traces that meet the condition, in order, each with its workflow where it names one."""
     is_alone = is_one_file(sources)
     earlier = _earlier_runs(listed(sources)[0]) if is_alone else []
@@ -74,7 +74,7 @@ def from_traces(
                 continue
             candidate = run.as_candidate(names[run.source, run.case_id])
             if run.has_successor:
-                yield Entry(candidate.name, "skipped", reason="the run continued as a new one."), run.workflow
+                yield Placement(candidate.name, "skipped", reason="the run continued as a new one."), run.workflow
             elif run.format != traces.FORMAT.name:
                 yield replace(candidate, input=None if candidate.input is None else as_input(candidate.input)), None
             else:

@@ -8,7 +8,7 @@ from goldframe.errors import SourceError
 from goldframe.formats.output.case_file import CaseFile, Record, Shape, WorkflowCase, document_of
 from goldframe.io import yamltext
 from goldframe.io.yamltext.editing import indented
-from goldframe.io.yamltext.outline import Span, line_end, line_start, next_line, outline
+from goldframe.io.yamltext.outline import YamlSpan, line_end, line_start, next_line, outline
 
 
 def reshaped(text: str, file: CaseFile, shape: Shape) -> Iterator[tuple[WorkflowCase, str]]:
@@ -35,7 +35,7 @@ def reshaped(text: str, file: CaseFile, shape: Shape) -> Iterator[tuple[Workflow
         start = stop
 
 
-def _end_of(text: str, value: Span) -> int:
+def _end_of(text: str, value: YamlSpan) -> int:
     """Indented comments below a case belong to it, and those at the margin to the next."""
     end = next_line(text, value.end)
     while text.startswith(" ", end) and text[end : line_end(text, end)].lstrip().startswith("#"):
@@ -43,14 +43,14 @@ def _end_of(text: str, value: Span) -> int:
     return end
 
 
-def _as_keyed(text: str, root: Span, key: Span, name: Span) -> str:
+def _as_keyed(text: str, root: YamlSpan, key: YamlSpan, name: YamlSpan) -> str:
     first = line_start(text, root.start)
     rest = text[first : line_start(text, key.start)] + text[next_line(text, name.end) :]
     heading = f"{text[name.start : name.end]}:{text[name.end : line_end(text, name.end)]}\n"
     return text[:first] + heading + indented(rest, 2)
 
 
-def _as_single(text: str, start: int, stop: int, key: Span, value: Span) -> str:
+def _as_single(text: str, start: int, stop: int, key: YamlSpan, value: YamlSpan) -> str:
     remark = re.search(r"\s+#.*", text[key.end : line_end(text, key.end)])
     heading = f"name: {text[key.start : key.end]}{remark[0] if remark else ''}\n"
     rest = re.sub(rf"(?m)^ {{1,{max(1, value.column)}}}", "", text[next_line(text, key.end) : stop])
@@ -63,16 +63,16 @@ def _reads_as(text: str, wanted: Record) -> bool:
     return False
 
 
-def _comments(text: str, spans: Sequence[Span], start: int, stop: int) -> Iterator[str]:
+def _comments(text: str, spans: Sequence[YamlSpan], start: int, stop: int) -> Iterator[str]:
     """Whatever follows a # outside every scalar."""
-    for scalar in [*_scalars(spans), Span(stop, stop)] if start < stop else ():
+    for scalar in [*_scalars(spans), YamlSpan(stop, stop)] if start < stop else ():
         # The line that opens a block of text may end in a comment.
         gap_end = line_end(text, scalar.start) if scalar.is_block else scalar.start
         yield from (f"{comment}\n" for comment in re.findall("#.*", text[start:gap_end]))
         start = scalar.end
 
 
-def _scalars(spans: Sequence[Span]) -> Iterator[Span]:
+def _scalars(spans: Sequence[YamlSpan]) -> Iterator[YamlSpan]:
     for span in spans:
         if span.members is None and span.items is None:
             yield span

@@ -33,7 +33,7 @@ def is_json(given: str) -> bool:
 
 
 def from_input(given: str, encoding: str | None) -> Candidate:
-    """``given`` is JSON, or the path of a JSON file."""
+    """Makes a candidate of ``--input``, which is JSON or the path of a JSON file."""
     if is_json(given):
         input = _mapping(jsontext.decode(given, "--input"), "--input")
         return Candidate(made_up_name(input), input)

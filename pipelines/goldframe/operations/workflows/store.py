@@ -40,10 +40,10 @@ class Folder:
 def read_folder(path: Path) -> Folder:
     """Reads a folder of case files, or one such file."""
     parsed = [read_file(str(path))] if path.is_file() else read_each(path, read_file)
-    return checked(parsed, [case for file in parsed for case in file.cases])
+    return folder_of(parsed, [case for file in parsed for case in file.cases])
 
 
-def checked(parsed: Sequence[CaseFile], cases: Sequence[WorkflowCase]) -> Folder:
+def folder_of(parsed: Sequence[CaseFile], cases: Sequence[WorkflowCase]) -> Folder:
     """Gathers the problems of some parsed files, and the names that their cases repeat."""
     unreadable = [problem for file in parsed for problem in file.problems]
     return Folder(parsed, cases, [*unreadable, *repeats((case.name, case.file) for case in cases)])

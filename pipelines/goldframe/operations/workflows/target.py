@@ -43,7 +43,7 @@ def open_workflow_target(
         ) as target:
             yield target
         return
-    from goldframe.operations.running.output_api import ApiError, UnreachableError
+    from goldframe.operations.running.output_api import ApiError, ApiUnreachableError
 
     names = workflow.server_names(ask_api=is_name_hidden(workflow.folder))
     name = workflow.name if workflow.name in names else names[0]
@@ -52,7 +52,7 @@ def open_workflow_target(
         try:
             result = api.run(name, input, options.timeout)
         except ApiError as error:
-            if isinstance(error, UnreachableError) or error.status not in _OF_ONE_RUN:
+            if isinstance(error, ApiUnreachableError) or error.status not in _OF_ONE_RUN:
                 raise
             raise CallError(error.message) from None
         if result.failure:
