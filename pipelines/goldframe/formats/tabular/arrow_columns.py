@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -73,20 +73,20 @@ def _halved(batch: Any, size: int) -> Iterator[Any]:
 
 
 def _row_batch(batch: Any, schema: Any, file: str, first: int) -> RowBatch:
+    columns: dict[str, Callable[[], Column]] = {
+        field.name: cache(partial(_column, array, field.type, _as_read, maps="lossy"))
+        for array, field in zip(batch.columns, schema, strict=True)
+    }
+
     def records() -> pl.Series:
         cells = []
         for array, field in zip(batch.columns, schema, strict=True):
             is_as_read = _plain(field.type, _as_read) == _plain(field.type, _as_kept) and "map<" not in str(field.type)
-            column = rows.column(field.name) if is_as_read else _column(array, field.type, _as_kept, maps=None)
+            column = columns[field.name]() if is_as_read else _column(array, field.type, _as_kept, maps=None)
             cells.append(column.json.fill_null("null"))
         return lists_of(cells)
 
-    columns: dict[str, Callable[[], Column]] = {
-        field.name: partial(_column, array, field.type, _as_read, maps="lossy")
-        for array, field in zip(batch.columns, schema, strict=True)
-    }
-    rows = RowBatch(file, "row", batch.num_rows, columns, partial(range, first, first + batch.num_rows), records)
-    return rows
+    return RowBatch(file, "row", batch.num_rows, columns, partial(range, first, first + batch.num_rows), records)
 
 
 def _column(array: Any, kind: Any, leaf: Callable[[Any], Any], maps: str | None) -> Column:

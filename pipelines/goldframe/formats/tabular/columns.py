@@ -57,9 +57,10 @@ class Column:
             return self.values
         return where(self.values.str.starts_with('"'), self.values).str.json_decode(pl.String)
 
-    @cached_property
+    @property
     def given(self) -> "Column":
         """The column with JSON ``null`` taken for no value."""
+        # Not cached: a column that held itself would keep its memory until the next garbage collection.
         return Column(without(self.values, "null"), is_json=True) if self.is_json else self
 
     @property

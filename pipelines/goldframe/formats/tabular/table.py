@@ -61,8 +61,8 @@ class Table:
             rows.header.setdefault("extra", {})["lower_is_better"] = lower
         reader = TableReader(rows, self._settled)
         reader.keeps_records = not self._is_reshaped
-        opening, self._opening, self._first = self._opening, [], None
-        reader.read(chain(iter(opening), self._scan.batches))
+        batches, self._opening, self._first = chain(iter(self._opening), self._scan.batches), [], None
+        reader.read(batches)
         if self._columns:
             rows.read_as.append(reader.describe())
             rows.header["record"] |= {"read_as": reader.describe()}
