@@ -1,10 +1,12 @@
+import json
 from pathlib import Path
 
 import pytest
 
 import goldframe
+from formats.runs.builders import inspect_header, inspect_sample, lm_eval_row, write_lines
 from operations.verdicts.synthetic import text_run
-from support import report
+from support import report, write_json
 
 
 def test_every_model_is_held_to_every_limit(cli):
@@ -61,3 +63,24 @@ def test_a_run_with_no_score_never_passes():
 def test_a_mistake_is_named(cli, options, complaint):
     ran = cli(f"gate {options} --report", text_run("r.json", [{"correct": 1, "toxic": 0}], lower_is_better=["toxic"]))
     assert (ran.code, complaint in ran.err) == (2, True)
+
+
+def test_a_run_that_stopped_early_is_incomplete_beside_another_too():
+    runs = [report(name, {"m": {"a": {"q": 4}}}) for name in ("one.json", "two.json")]
+    assert goldframe.gate(runs, threshold=3).verdict == "passed"
+    for run in runs:
+        write_json(run, json.loads(Path(run).read_text(encoding="utf-8")) | {"stopped_early": {"not_run": ["b"]}})
+    assert goldframe.gate(runs, threshold=3).verdict == "incomplete"
+    assert goldframe.gate(runs, threshold=3, allow_missing=True).verdict == "passed"
+
+
+def test_another_tools_run_that_was_cut_short_is_incomplete():
+    header = inspect_header() | {"samples": [inspect_sample(1, "Peru?")]}
+    assert goldframe.gate(write_json("whole.json", header), threshold=1).verdict == "passed"
+    cancelled = write_json("cancelled.json", header | {"status": "cancelled"})
+    assert goldframe.gate(cancelled, threshold=1).verdict == "incomplete"
+    assert goldframe.gate(cancelled, threshold=1, allow_missing=True).verdict == "passed"
+
+    write_json("m/results_1.json", {"results": {"qa": {}}, "n-samples": {"qa": {"effective": 9}}})
+    samples = write_lines("m/samples_qa.jsonl", [lm_eval_row(0, "Peru?", acc=1)])
+    assert "1 of the run's 9 documents" in goldframe.gate(samples, threshold=1).headline

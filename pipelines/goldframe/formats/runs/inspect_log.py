@@ -14,7 +14,7 @@ from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_amount, as_milliseconds, as_time, present, total
 from goldframe.formats.runs.inspect_scores import InspectScore, Reduction, Scorers
-from goldframe.formats.runs.result import RunRows, ToolScore, report_unread
+from goldframe.formats.runs.result import RunRows, ToolScore, report_unfinished, report_unread
 from goldframe.formats.values import as_name, shown
 from goldframe.io import jsontext
 from goldframe.io.files import Buffer
@@ -171,7 +171,7 @@ def _read(document: Document, rows: Rows) -> None:
     report_unread(rows, document.name, unread)
     if header.status != "success":
         held = counted(len(samples), "sample")
-        log.warning("%s: the run did not finish (its status is '%s'); it holds %s.", document.name, header.status, held)
+        report_unfinished(rows, document.name, f"its status is '{header.status}', and it holds {held}")
     elif not samples:
         log.warning("%s holds only totals. Run it again without --no-log-samples.", document.name)
 

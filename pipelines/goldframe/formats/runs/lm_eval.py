@@ -19,7 +19,7 @@ from goldframe.formats.document import Document
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.fields import as_number, first_record, present
 from goldframe.formats.runs.lm_eval_metrics import MetricColumn, metric_column
-from goldframe.formats.runs.result import RunRows, report_unread
+from goldframe.formats.runs.result import RunRows, report_unfinished, report_unread
 from goldframe.formats.values import as_name, text_of
 from goldframe.io import files, jsontext, storage
 
@@ -129,7 +129,7 @@ def _read_samples(document: Document, rows: Rows) -> None:
     report_unread(rows, document.name, dimensions.unread)
     size = summary.sizes.get(task, {}).get("effective")
     if type(size) is int and len(documents) < size:
-        log.warning("%s holds %s of the run's %s documents.", document.name, len(documents), size)
+        report_unfinished(rows, document.name, f"it holds {len(documents)} of the run's {size} documents")
     elif dimensions.differences:
         log.warning("%s: the run's totals are not plain means: %s.", document.name, "; ".join(dimensions.differences))
 

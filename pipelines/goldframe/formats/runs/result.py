@@ -104,6 +104,12 @@ def report_unread(rows: Rows, file: str | None, descriptions: Iterable[str]) -> 
             log.warning("%s: no score was read for %s.", file, description)
 
 
+def report_unfinished(rows: Rows, file: str, evidence: str) -> None:
+    """Warns that a file holds only part of its run, and says so in the header, which keeps a gate from passing."""
+    rows.header["extra"] = (rows.header.get("extra") or {}) | {"unfinished": evidence}
+    log.warning("%s: the run did not finish, or the file was cut short: %s.", file, evidence)
+
+
 def mean_score(scores: Sequence[ToolScore]) -> ToolScore:
     """Combines the scores that several judges or spans gave one result under one name."""
     values = [score.value for score in scores if score.value is not None]

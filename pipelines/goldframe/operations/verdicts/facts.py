@@ -19,13 +19,16 @@ class Rerun(msgspec.Struct):
 
 
 class EarlyStop(msgspec.Struct):
-    """``not_run`` has the ids of the cases that ``bench --stop-early`` did not reach."""
+    """The ids of the cases that ``bench --stop-early`` did not reach."""
 
     not_run: list[str] = []
 
 
 class RunFacts(msgspec.Struct):
-    """A direction list that is None was not recorded, whereas an empty one says that there is no such dimension."""
+    """The keys of a header that bear on a verdict.
+
+    A direction list that is None was not recorded, whereas an empty one says that there is no such dimension.
+    """
 
     target: Any = None
     labels: Any = None
@@ -36,6 +39,7 @@ class RunFacts(msgspec.Struct):
     unread_scores: list[str] = []
     reruns: list[Rerun] = []
     stopped_early: EarlyStop | None = None
+    unfinished: str | None = None  # How another tool's file shows that it holds only part of its run.
 
     def direction(self, dimension: str) -> Literal["lower", "higher"] | None:
         """Which way is better in a dimension, if the header says."""
@@ -52,7 +56,7 @@ def extra_of(header: Header) -> dict[str, Any]:
 
 
 def facts_of(header: Header) -> RunFacts:
-    """Raises ``SourceError`` if a key that decides a verdict has the wrong shape."""
+    """Reads the facts of a header. Raises ``SourceError`` if a key that decides a verdict has the wrong shape."""
     extra = extra_of(header)
     given = {key: extra[key] for key in RunFacts.__struct_fields__ if extra.get(key) not in (None, False)}
     # Other tools, and people, use `evaluators` for lists of names, which hold no versions.
@@ -92,7 +96,7 @@ def evaluator_versions(many: Sequence[RunFacts]) -> dict[str, list[str]]:
 
 
 def refuse_opposite_directions(sources: Sequence[tuple[str, RunFacts, Sequence[str]]]) -> None:
-    """Takes each source's name, facts and dimensions."""
+    """Raises if sources disagree on which way is better. Takes each one's name, facts and dimensions."""
     stated: dict[tuple[str, str | None], str] = {}
     for source, facts, dimensions in sources:
         for name in dimensions:

@@ -11,7 +11,7 @@ from goldframe.io.text import counted
 from goldframe.model.options import Destination, Reading, Sources, paths_of
 from goldframe.operations.verdicts import runs, scoring
 from goldframe.operations.verdicts.doubt import Doubt, some
-from goldframe.operations.verdicts.facts import extra_of
+from goldframe.operations.verdicts.facts import extra_of, facts_of
 from goldframe.operations.verdicts.gate_outcome import Gate, LimitCheck, LimitType
 from goldframe.operations.verdicts.policy import COSTS, Names, Policy, as_names, named_number
 from goldframe.operations.verdicts.side import Side, side_of_runs
@@ -165,11 +165,23 @@ def _doubts(side: Side, limits: Sequence[_Limit], checks: Sequence[LimitCheck], 
         yield Doubt(
             f"{lost} of {counted(made, 'attempt')} of {side.model} failed or had no score ({some(ids)})", advice
         )
-    if side.facts.stopped_early and not policy.allow_missing:
-        yield Doubt("the run stopped early", "Run it again without --stop-early, or pass --allow-missing.")
+    if not policy.allow_missing:
+        yield from _partial_runs(side)
     if side.facts.unread_scores and not policy.allow_missing and any(limit.name == "overall" for limit in limits):
         advice = "Limit single dimensions, or pass --allow-missing."
         yield Doubt(f"some scores of {side.name} could not be read ({some(side.facts.unread_scores)})", advice)
+
+
+def _partial_runs(side: Side) -> Iterator[Doubt]:
+    """A gate has no list of cases to hold a run to, so only a run's header can say that some are absent."""
+    for header in side.headers:
+        facts = facts_of(header)
+        if facts.stopped_early:
+            yield Doubt(f"{header.source} stopped early", "Run it again without --stop-early, or pass --allow-missing.")
+        if facts.unfinished:
+            yield Doubt(
+                f"{header.source} is only part of a run ({facts.unfinished})", "Finish it, or pass --allow-missing."
+            )
 
 
 def _lost_attempts(side: Side, limits: Sequence[_Limit]) -> tuple[int, int, list[str]]:
