@@ -49,7 +49,7 @@ LINES = {
     "dataset diff": ["golden.json SOURCE --markdown out/diff.md --json"],
     "dataset dedupe": ["SOURCE -o out/unique.jsonl --allow-loss --json"],
     "dataset overlap": ["golden.json SOURCE --json"],
-    "dataset split": ["SOURCE -o out/parts --ratio a=2,b=1 --to jsonl --allow-loss"],
+    "dataset split": ["SOURCE -o out/parts --ratio a=60,b=40 --to jsonl --allow-loss"],
     "dataset sample": ["SOURCE -n 2 -o out/sample.parquet --allow-loss"],
     "workflow dataset generate": [f"{BLOG} -t SOURCE --include-failed"],
     "workflow dataset list": [f"{BLOG} --json"],

@@ -27,5 +27,5 @@ def test_a_report_keeps_its_prompts_and_the_scores_of_a_dimension_named_after_se
 def test_the_errors_of_a_table_of_results_are_redacted():
     Path("run.csv").write_text(f"input,model,output,error,score\nq,m,,{SAID},\n")
     tables = goldframe.load("run.csv", map=["model=model", "score.q=score"])
-    assert tables.results["error"].to_list() == [CLEAN]
+    assert json.loads(tables.cases["metadata"].item()) == {"error": CLEAN}
     assert SAID not in tables.cases.write_ndjson()

@@ -1,5 +1,6 @@
 """Redacts what a run produced as it enters the five tables, whatever its format."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +21,8 @@ _PRODUCED = (("results", "output", True), ("results", "error", False), ("scores"
 # A file's settings, and a second copy of each output, are in these.
 _COPIES = (("cases", "record"), ("cases", "extra"), ("sources", "record"), ("sources", "extra"))
 _WRITTEN_BY_A_PERSON = ("input", "ground_truth", "metadata")
+# The columns of a table of results that a run wrote, and that are kept as metadata.
+_OF_A_RUN = re.compile(r"(?i)error|exception|traceback|stderr|reason|explanation|feedback")
 # What a run has cached in a workflow's case.
 _CACHED = ("last_output", "last_eval")
 # The keys of these objects are the names of dimensions, and one may well be called `no_secret`.
@@ -46,6 +49,9 @@ def redact_frames(
             if changed:
                 clean[table], count = clean[table].with_columns(texts), count + changed
                 changes |= _changes(raw, texts, is_json) if holds == "cases" else {}
+    if holds == "results" and "cases" in clean and "metadata" in clean["cases"]:
+        suspects = hider.suspects(clean["cases"]["metadata"])
+        clean["cases"] = _with_rows_cleaned(clean["cases"], "metadata", suspects, partial(_in_metadata, hider))
     cleaner = partial(_in_dataset, hider, changes) if holds == "cases" else partial(_in_results, hider)
     for table, column in _COPIES:
         if table in clean and column in clean[table]:
@@ -80,7 +86,7 @@ def _changes(raw: pl.Series, clean: pl.Series, is_json: bool) -> dict[str, Any]:
 def _with_rows_cleaned(frame: pl.DataFrame, column: str, indexes: list[int], cleaner: _Cleaner) -> pl.DataFrame:
     if not indexes:
         return frame
-    rows = frame.select(column, *(name for name in _WRITTEN_BY_A_PERSON if name in frame))[indexes]
+    rows = frame.select(column, *(name for name in _WRITTEN_BY_A_PERSON if name in frame and name != column))[indexes]
     changed = {}
     for index, texts in zip(indexes, rows.iter_rows(), strict=True):
         value, *written = (jsontext.decode(text, column) for text in texts if text)
@@ -107,6 +113,12 @@ def _in_dataset(hider: Redactor, changes: dict[str, Any], value: Any, written: l
             if (text := jsontext.text(jsontext.decode(value, "a cell"))) in changes:
                 return jsontext.text(changes[text])
     return value
+
+
+def _in_metadata(hider: Redactor, value: Any, _written: list[Any]) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: hider.value(member) if _OF_A_RUN.search(key) else member for key, member in value.items()}
 
 
 def _in_results(hider: Redactor, value: Any, written: list[Any]) -> Any:
