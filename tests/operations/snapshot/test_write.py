@@ -327,6 +327,16 @@ def test_what_an_earlier_release_left_unredacted_is_not_shown_and_goes_at_the_ne
         assert secret not in pl.read_parquet(path).write_ndjson()
 
 
+@pytest.mark.parametrize("reading", [{}, {"redact": ["acme-1"]}])
+def test_an_earlier_releases_snapshot_with_patterns_of_its_own_shows_no_secret_either(reading):
+    write_json("run.json", promptfoo_file([promptfoo_row(0, "q", response={"output": "use sk-" + "Ab3x" * 8})]))
+    goldframe.snapshot("run.json", "snap", no_redact=True)
+    manifest = manifests.read("snap")
+    manifest.redaction, manifest.redaction_rules = manifests.redaction_of({"redact": ["acme-1"]}), 1
+    Path("snap/manifest.json").write_bytes(manifests.encode(manifest))
+    assert goldframe.load("snap", **reading).results["output"].to_list() == ['"use [REDACTED]"']
+
+
 def test_frames_and_tables_are_sources_and_replace_no_other_rows_unasked():
     rows = [{"input": "a", "said": "password=hunter22"}, {"input": "b", "said": "fine"}]
     traces([1])

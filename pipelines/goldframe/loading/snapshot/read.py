@@ -51,12 +51,15 @@ def open_snapshot(folder: str, reading: Reading) -> Tables:
     while True:
         try:
             tables = _opened(folder, manifest)
-            if reading.get("redact") and manifest.redaction != manifests.redaction_of(reading):
+            is_outdated = manifest.redaction_rules < RULES_VERSION
+            if reading.get("redact") and (is_outdated or manifest.redaction != manifests.redaction_of(reading)):
                 from goldframe.model.secrets import redact_tables
 
                 return redact_tables(tables, reading)
-            is_outdated = manifest.redaction_rules < RULES_VERSION and manifest.redaction == manifests.redaction_of({})
-            return _redacted(tables) if is_outdated and not reading.get("no_redact") else tables
+            keeps_secrets = reading.get("no_redact") or manifest.redaction == manifests.redaction_of(
+                {"no_redact": True}
+            )
+            return _redacted(tables) if is_outdated and not keeps_secrets else tables
         except DamagedError:
             # A writer may have committed between the reading of the manifest and that of its files.
             previous, manifest = manifest, finished(folder, reading)
