@@ -74,7 +74,7 @@ class Redactor:
         """
         if not self.is_on or not (self.patterns or may_hold_secret(jsontext.text(value))):
             return value, []
-        walk = _Walk(self, keep)
+        walk = _ValueCleaner(self, keep)
         return walk.clean(value, path, Suspicion.NONE, 0), walk.paths
 
     def column(self, texts: "pl.Series", *, is_json: bool) -> tuple["pl.Series", int]:
@@ -109,7 +109,7 @@ class Redactor:
 
 
 @dataclass
-class _Walk:
+class _ValueCleaner:
     """One pass over a JSON value, which notes the path of each secret."""
 
     redactor: Redactor

@@ -87,7 +87,7 @@ def stored(paths: Sequence[str]) -> Stored:
     return Stored(tuple(map(os.path.abspath, paths)))
 
 
-def checked(folder: str, listed: Sequence[tuple[str, File]]) -> None:
+def verify_files(folder: str, listed: Sequence[tuple[str, File]]) -> None:
     """Raises unless every file is there with its size and, on a disk and within reason, its content."""
     sizes = {(table, name): size for table in dict(listed) for name, size, _ in storage.entries(f"{folder}/{table}")}
     allowance = 0 if storage.is_remote(folder) else _HASHED_BYTES
@@ -108,7 +108,7 @@ def checked(folder: str, listed: Sequence[tuple[str, File]]) -> None:
 
 def _opened(folder: str, manifest: Manifest) -> Tables:
     listed = [(table, file) for table, file in manifest.listed() if table in TABLES]
-    checked(folder, listed)
+    verify_files(folder, listed)
     pins, parts = _Pins(), {}
     for table in TABLES:
         part = stored([f"{folder}/{table}/{file.name}" for owner, file in listed if owner == table])

@@ -37,7 +37,7 @@ from goldframe.sql.database import Database
 from goldframe.writing.snapshot import commit, taken
 from goldframe.writing.snapshot.inventory import Inventory
 from goldframe.writing.snapshot.parts import FileBatch, Receipt, write_batch
-from goldframe.writing.snapshot.settle import Draft, Settler
+from goldframe.writing.snapshot.settle import Settler, SourceDraft
 from goldframe.writing.snapshot.staging import Staging
 
 _OPTIONS_THAT_CHANGE_ROWS = ("from_", "encoding", "map", "no_header", "reshape")
@@ -192,7 +192,7 @@ class _Update:
             source.hash = origins[_key(source)].hash
         return sources
 
-    def _drafts(self, receipts: list[Receipt]) -> dict[tuple[str, str], Draft]:
+    def _drafts(self, receipts: list[Receipt]) -> dict[tuple[str, str], SourceDraft]:
         losing = self.inventory.losing_rows()
         drafts = {}
         for source in deepcopy(self.old.sources if self.old else []):
@@ -200,13 +200,13 @@ class _Update:
                 replaced = self.inventory.replaced(file for file, _ in source.findings)
                 source.findings = [(file, finding) for file, finding in source.findings if file not in replaced]
             if source.kind != "snapshot":
-                drafts[_key(source)] = Draft(source, len(source.parts), len(source.spans), loses_rows)
+                drafts[_key(source)] = SourceDraft(source, len(source.parts), len(source.spans), loses_rows)
         for receipt in receipts:
             for source in receipt.sources:
                 if source.kind == "pool" and _key(source) in drafts:
                     drafts[_key(source)].extend(source)
                 else:
-                    drafts[_key(source)] = Draft(source)
+                    drafts[_key(source)] = SourceDraft(source)
         return drafts
 
     def _locate(self, table: str, file: File) -> str:

@@ -17,7 +17,7 @@ from goldframe.errors import GoldframeError, OutputError
 from goldframe.io import conditional, files, storage
 from goldframe.loading.snapshot import manifest as manifests
 from goldframe.loading.snapshot.manifest import INVENTORY, NAME, SPANS, STAGING, TABLES, File, Manifest
-from goldframe.loading.snapshot.read import checked
+from goldframe.loading.snapshot.read import verify_files
 from goldframe.writing.snapshot.inventory import MARKS
 from goldframe.writing.snapshot.staging import Staging
 
@@ -74,7 +74,7 @@ def previous(folder: str, force: bool) -> Manifest | None:
     try:
         manifest = manifests.read(folder)
         if manifest:
-            checked(folder, list(manifest.listed()))
+            verify_files(folder, list(manifest.listed()))
     except manifests.DamagedError:
         if not force:
             raise
@@ -89,11 +89,11 @@ def commit(claim: Claim, staging: Staging, old: Manifest | None, manifest: Manif
     Elsewhere the new files appear, then the manifest, and then the old files go.
     """
     folder = claim.folder
-    with storage.writing(folder), _twin_of(folder) as twin:
-        is_exchanged = twin and manifest != old and _fill(twin, Path(folder))
-        _apply(replace(claim, folder=str(twin)) if is_exchanged else claim, staging, old, manifest, marks)
-        if twin and is_exchanged:
-            _exchange(twin, Path(folder))
+    with storage.writing(folder), _shadow_of(folder) as shadow:
+        is_exchanged = shadow and manifest != old and _fill(shadow, Path(folder))
+        _apply(replace(claim, folder=str(shadow)) if is_exchanged else claim, staging, old, manifest, marks)
+        if shadow and is_exchanged:
+            _exchange(shadow, Path(folder))
         with suppress(OutputError):  # The run has succeeded, and the next one clears what is left.
             storage.remove_folder(f"{folder}/{STAGING}")
 
@@ -134,28 +134,28 @@ def _withdraw(claim: Claim, paths: Collection[str]) -> None:
 
 
 @contextmanager
-def _twin_of(folder: str) -> Iterator[Path | None]:
-    """A free name beside the folder. It is always the same, so that what a killed run left there is cleared."""
+def _shadow_of(folder: str) -> Iterator[Path | None]:
+    """Yields the path beside the folder at which its next version is built, after clearing a killed run's."""
     if storage.is_remote(folder):
         yield None
         return
-    twin = Path(folder).with_name(f".{Path(folder).name}.goldframe-next")
-    shutil.rmtree(twin, ignore_errors=True)
+    shadow = Path(folder).with_name(f".{Path(folder).name}.goldframe-next")
+    shutil.rmtree(shadow, ignore_errors=True)
     try:
-        yield twin
+        yield shadow
     finally:
-        shutil.rmtree(twin, ignore_errors=True)
+        shutil.rmtree(shadow, ignore_errors=True)
 
 
-def _fill(twin: Path, folder: Path) -> bool:
+def _fill(shadow: Path, folder: Path) -> bool:
     """Makes a copy of hard links, to be changed out of sight. False where it could not take the folder's place."""
     has_other_folders = any(entry.is_dir() and entry.name not in (*_FOLDERS, STAGING) for entry in folder.iterdir())
     if has_other_folders or Path.cwd().is_relative_to(folder):
         return False
     try:
-        shutil.copytree(folder, twin, symlinks=True, copy_function=os.link, ignore=shutil.ignore_patterns(STAGING))
+        shutil.copytree(folder, shadow, symlinks=True, copy_function=os.link, ignore=shutil.ignore_patterns(STAGING))
         # Network file systems have no exchange, and a mount point cannot be linked out of.
-        trials = twin / STAGING, folder / STAGING / "trial"
+        trials = shadow / STAGING, folder / STAGING / "trial"
         for trial in trials:
             trial.mkdir(exist_ok=True)
         _exchange(*trials)

@@ -32,7 +32,7 @@ _SMALL_BYTES = 1 << 24
 
 
 @dataclass
-class Draft:
+class SourceDraft:
     """A source whose first ``old_parts``, and first ``old_spans`` files of spans, were there before this run."""
 
     source: StoredSource
@@ -61,7 +61,7 @@ class Settler:
     staging: Staging
     locate: Callable[[str, File], str]
 
-    def settle(self, draft: Draft, name: str) -> StoredSource:
+    def settle(self, draft: SourceDraft, name: str) -> StoredSource:
         """Returns the finished source, under ``name``."""
         source = draft.source
         if source.kind != "pool":
@@ -119,7 +119,7 @@ class Settler:
             parts[place] = part
         return [part for part in parts if part.files]
 
-    def _edits(self, draft: Draft, merged_from: int, name: str) -> dict[int, pl.DataFrame]:
+    def _edits(self, draft: SourceDraft, merged_from: int, name: str) -> dict[int, pl.DataFrame]:
         """Returns, by the number of their part, the cases to drop or to give another id or file."""
         database, source = self.inventory.database, draft.source
         format = source.header["format"]
@@ -164,7 +164,7 @@ def _report_repeats(source: StoredSource, cases: pl.DataFrame, name: str) -> Non
     source.findings = [*others, *((None, repeated_id(name, *row)) for row in again.iter_rows())]
 
 
-def _merged_from(draft: Draft) -> int:
+def _merged_from(draft: SourceDraft) -> int:
     """New parts join the last old one while all of them are small, so that frequent runs do not pile up files."""
     parts = draft.source.parts
     tail = parts[max(draft.old_parts - 1, 0) :]

@@ -10,7 +10,7 @@ from goldframe.formats.rows import dtypes
 from goldframe.io import files, storage
 from goldframe.io.redaction import RULES_VERSION
 from goldframe.loading.snapshot.manifest import OF_CASES, DamagedError, File, StoredSource, redaction_of
-from goldframe.loading.snapshot.read import checked, finished
+from goldframe.loading.snapshot.read import finished, verify_files
 from goldframe.model.options import Reading
 from goldframe.model.secrets import redact_finding, redact_frames
 from goldframe.model.tables import Tables
@@ -23,7 +23,7 @@ def from_snapshot(
 ) -> Iterator[StoredSource]:
     """Yields the sources of the snapshot in ``folder``. Files that are ``stored`` already are not copied."""
     manifest = finished(folder, reading)
-    checked(folder, list(manifest.listed()))
+    verify_files(folder, list(manifest.listed()))
     for source in manifest.sources:
         source.origin, source.kind, source.spans = name, "snapshot", []
         if manifest.redaction_rules < RULES_VERSION or manifest.redaction != redaction_of(reading):
