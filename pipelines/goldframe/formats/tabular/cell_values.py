@@ -15,6 +15,8 @@ from goldframe.formats.tabular.layout import JSON_MARK
 from goldframe.formats.values import shown
 from goldframe.io import jsontext
 
+_NO_ERROR = ["none", "null", "nan", "n/a", "na", "-", "false", "no", "0", "ok", "{}", "[]"]
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -46,6 +48,11 @@ class CellValues:
         column = self.given(name)
         texts = column.texts.zip_with(column.starts_with('"'), column.values) if column.is_json else column.values
         return where(~is_blank(texts), texts)
+
+    def errors(self, name: str | None) -> pl.Series:
+        """A column of error messages. Null where a cell says that there was none."""
+        texts = self.names(name)
+        return where(~texts.str.to_lowercase().is_in(_NO_ERROR).fill_null(True), texts) if name else texts
 
     def tags(self, name: str) -> pl.Series:
         def parsed(values: list[Any]) -> pl.Series:

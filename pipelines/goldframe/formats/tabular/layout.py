@@ -59,12 +59,12 @@ _COMPANION = re.compile(
 )
 _LETTERS = "abcdefghij"
 _FIELD_OF = {name: field for field, groups in USUAL.items() for group in groups for name in group}
-_FIELDS = (*USUAL, *RESULT_NAMES, "sheet")
+_FIELDS = (*USUAL, *RESULT_NAMES, "error", "sheet")
 _GROUPS = ("input", "expected", "metadata", "score", "human")
 _GROUPED = re.compile(rf"({'|'.join(_GROUPS)})\.(.+)", re.IGNORECASE | re.DOTALL)
 _FORMS = (
     "input, input.KEY, ground_truth, id, output, tags, metadata, expected.DIM, model, attempt, score.DIM, human.DIM, "
-    "cost_usd, latency_ms or sheet"
+    "cost_usd, latency_ms, error or sheet"
 )
 
 
@@ -160,7 +160,7 @@ def is_reserved(name: str) -> bool:
 def may_count(name: str) -> bool:
     """Whether a column of this name has a meaning beside some columns, and is metadata beside others."""
     name = normal(name)
-    return name in (*OTHER_REFERENCES, *_LETTERS) or bool(_COMPANION.fullmatch(name))
+    return name in (*OTHER_REFERENCES, *_LETTERS, "error") or bool(_COMPANION.fullmatch(name))
 
 
 def is_plain(name: str) -> bool:
@@ -188,6 +188,8 @@ def resolve(columns: Sequence[str], mapped: Layout, vocabulary: Vocabulary, file
     for name, names in (others | (RESULT_NAMES if layout.holds_results else {})).items():
         if name not in layout.fields and (other := first_named(names, free)):
             layout.fields[name] = other
+    if (layout.holds_results or layout.fields.get("output")) and (error := first_named(["error"], free)):
+        layout.fields.setdefault("error", error)
     if layout.fields.get("input") and not mapped.has_input:
         _join_companions(layout, [column for column in free if column not in layout.columns])
     return layout

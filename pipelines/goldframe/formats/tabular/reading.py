@@ -57,7 +57,7 @@ class TableReader:
             "scores": ", ".join(layout.groups["score"].values()),
             "human scores": ", ".join(layout.groups["human"].values()),
             "expected scores": ", ".join(filter(None, [*layout.groups["expected"].values(), fields.get("expected")])),
-            **{name: fields.get(name) for name in ("model", "attempt", "cost_usd", "latency_ms", "tags")},
+            **{name: fields.get(name) for name in ("error", "model", "attempt", "cost_usd", "latency_ms", "tags")},
             "id": "the keys" if fields.get("id") == KEY else fields.get("id"),
         }
         if self._has_chat_answers and (field := layout.chat_answer_field) not in fields:
@@ -71,6 +71,8 @@ class TableReader:
         values = CellValues(batch, has_decimal_commas=rows.header.get("record", {}).get("delimiter") == ";")
         self._meet_columns(values.batch)
         layout = self.layout
+        if (error := layout.fields.get("error")) and rows.projection.wants("cases", "record"):
+            rows.projection = rows.projection.plus("results.error")  # Its secrets are then found in the record too.
         cases = CaseColumns(values, layout, self._extras, layout.reads_chats and LITERAL_INPUT not in batch.columns)
         self._has_chat_answers |= cases.has_chat_answers
         expected = score_columns.expected(values, layout, cases.score_objects)
@@ -97,8 +99,8 @@ class TableReader:
                 "results", lambda: results.results().with_columns(**{"output": cases.outputs()} if wants_output else {})
             )
             kept.add("scores", results.scores)
-        elif layout.fields.get("output"):
-            kept.add("results", lambda: _unscored(cases.outputs()))
+        elif layout.fields.get("output") or error:
+            kept.add("results", lambda: score_columns.unscored(cases.outputs(), values.errors(error)))
 
     def _meet_columns(self, batch: RowBatch) -> None:
         """Resolves the layout anew whenever a column turns up, as one may late in JSON."""
@@ -152,8 +154,3 @@ class _KeptRows:
 
     def _kept(self, make: Callable[[], pl.Series]) -> pl.Series:
         return make() if self._mask is None else make().filter(self._mask)
-
-
-def _unscored(outputs: pl.Series) -> pl.DataFrame:
-    frame = pl.DataFrame({"output": outputs}).with_columns(row=pl.int_range(pl.len()), status=pl.lit("unscored"))
-    return frame.drop_nulls("output")

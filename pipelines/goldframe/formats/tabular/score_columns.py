@@ -6,7 +6,7 @@ import polars as pl
 
 from goldframe.formats.tabular import cells
 from goldframe.formats.tabular.cell_values import CellValues, Fault
-from goldframe.formats.tabular.columns import Column
+from goldframe.formats.tabular.columns import Column, where
 from goldframe.formats.tabular.layout import Layout
 from goldframe.formats.values import DEFAULT_MODEL, shown
 
@@ -30,6 +30,13 @@ def expected(values: CellValues, layout: Layout, objects: Column) -> pl.DataFram
     return both.unique(["row", "dimension"], keep="last", maintain_order=True).sort("row", maintain_order=True)
 
 
+def unscored(outputs: pl.Series, errors: pl.Series) -> pl.DataFrame:
+    """The results in a table of cases: one for each row that has an output or an error."""
+    frame = pl.DataFrame({"output": outputs, "error": errors})
+    frame = frame.with_columns(row=pl.int_range(pl.len()), status=_status(errors, pl.lit(False)))
+    return frame.filter(outputs.is_not_null() | errors.is_not_null())
+
+
 class ResultColumns:
     """The results and scores in a batch of a table of results. Making it finds every cell that cannot be read."""
 
@@ -37,6 +44,9 @@ class ResultColumns:
         self._values, self._layout = values, layout
         self._scores = {name: values.numbers(column) for name, column in layout.groups["score"].items()}
         self._humans = {name: values.numbers(column) for name, column in layout.groups["human"].items()}
+        self._errors = values.errors(layout.fields.get("error"))
+        if self._errors.is_not_null().any():
+            self._scores = {name: where(self._errors.is_null(), scores) for name, scores in self._scores.items()}
         self._keys = {"model": values.names(layout.fields.get("model")).fill_null(DEFAULT_MODEL)}
         if column := layout.fields.get("attempt"):
             self._keys["attempt"] = self._attempts(column)
@@ -49,7 +59,8 @@ class ResultColumns:
         is_scored = pl.any_horizontal(False, *(scores.is_not_null() for scores in self._scores.values()))
         return pl.DataFrame(self._keys | self._amounts).with_columns(
             row=pl.int_range(pl.len()),
-            status=pl.when(is_scored).then(pl.lit("success")).otherwise(pl.lit("unscored")),
+            error=self._errors,
+            status=_status(self._errors, is_scored),
             overall=pl.lit(overall, pl.Float64),
         )
 
@@ -80,6 +91,11 @@ class ResultColumns:
     def _refuse(self, mask: pl.Series, column: str, advice: str) -> None:
         cells = self._values.given(column).values
         self._values.refuse(mask, "field-type", lambda index: f"'{column}' is {cells[index]}. {advice}")
+
+
+def _status(errors: pl.Series, is_scored: pl.Expr) -> pl.Expr:
+    failed = pl.when(errors.is_not_null()).then(pl.lit("failed"))
+    return failed.when(is_scored).then(pl.lit("success")).otherwise(pl.lit("unscored"))
 
 
 def _long(dimensions: Mapping[str, Mapping[str, pl.Series]]) -> pl.DataFrame:

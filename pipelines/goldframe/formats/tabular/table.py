@@ -84,6 +84,8 @@ class Table:
         layout.passed_over |= {
             name for name in tools if not self._first.given(name).values.str.contains(_OBJECTS).any()
         }
+        if (error := first_named(["error"], self._free(layout))) and _is_measure(self._first.names(error)):
+            layout.passed_over.add(error)
         ragas.settle(layout, self._first)
         if "ground_truth" not in layout.fields:
             self._tell_outputs_from_references(layout)
@@ -171,6 +173,13 @@ class Table:
 
     def _is_header(self, names: Sequence[str]) -> bool:
         return is_header(names, self._mapped)
+
+
+def _is_measure(texts: pl.Series) -> bool:
+    """Whether a column has only numbers or Booleans, as an ``error`` does that is a distance or a flag."""
+    given = texts.drop_nulls()
+    is_flag = given.str.to_lowercase().is_in(["true", "false"])
+    return len(given) > 0 and (is_flag | given.cast(pl.Float64, strict=False).is_not_null()).all()
 
 
 def _differs(hashes: pl.DataFrame, case: Sequence[str], column: str, among_attempts: bool) -> bool:
