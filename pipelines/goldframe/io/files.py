@@ -186,7 +186,7 @@ def write_output(
 def writing_output(
     path: StrPath, *, force: bool = False, inputs: Iterable[StrPath] = (), kind: OutputKind = "dataset"
 ) -> Iterator[Path]:
-    """``write_output`` for streamed content: yields a temporary file to fill."""
+    """Yields a temporary file to fill, which then replaces the output by the rules of ``write_output``."""
     with writing_outputs([path], force=force, inputs=inputs, kind=kind) as (temporary,):
         yield temporary
 

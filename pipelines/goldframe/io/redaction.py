@@ -196,7 +196,7 @@ def is_redacted(value: Any) -> bool:
 
 
 def is_redacted_column(texts: "pl.Expr") -> "pl.Expr":
-    """``is_redacted`` for a column of plain or JSON texts. Null gives false."""
+    """Says of each plain or JSON text of a column whether it holds the mark. Null gives false."""
     return texts.str.contains(MARK, literal=True).fill_null(False)
 
 
