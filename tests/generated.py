@@ -15,8 +15,8 @@ INTRODUCTION = """\
 This page is made from `--help` by `make generated`.
 
 The exit code is 0 when all is well, 1 when the data fails (an invalid dataset, a regression, a failed evaluation or
-assertion), and 2 when the command could not do its job. Errors and notes go to stderr. With `--json`, any command prints
-one JSON document. Every command that reads sources takes these options:
+assertion), and 2 when the command could not do its job. Errors and notes go to stderr. With `--json`, any command
+prints one JSON document. Every command that reads sources takes these options:
 """
 
 

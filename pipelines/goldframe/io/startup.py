@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,10 +22,12 @@ def own_the_process() -> None:
 def hiding(*modules: str) -> Iterator[None]:
     """In an owned process, makes ``modules`` look absent to the imports within the block."""
 
+    thread = threading.get_ident()
+
     class Finder:
         @staticmethod
         def find_spec(name: str, path: object, target: object = None) -> None:
-            if _is_owned and name in modules:
+            if _is_owned and name in modules and threading.get_ident() == thread:
                 raise ModuleNotFoundError(f"No module named '{name}'", name=name)
 
     sys.meta_path.insert(0, Finder)
