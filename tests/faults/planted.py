@@ -107,8 +107,8 @@ def output_cases():
 
 
 def table_of_results():
-    rows = [{"input": each, "model": "m", "output": SAID, "score": 1} for each in QUESTIONS]
-    pl.DataFrame(rows).write_csv(write("in/run.csv", ""))
+    rows = [{"input": each, "model": "m", "output": SAID, "error": None, "score": 1} for each in QUESTIONS]
+    pl.DataFrame([*rows[:2], rows[2] | {"error": SAID, "score": None}]).write_csv(write("in/run.csv", ""))
     return Path("in/run.csv")
 
 

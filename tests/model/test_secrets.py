@@ -15,6 +15,13 @@ def test_a_datasets_stored_output_is_redacted_in_its_copy_and_what_a_person_wrot
     assert json.loads(Path("b.jsonl").read_text()) == row | {"output": {"password": "[REDACTED]"}}
 
 
+def test_a_datasets_error_that_is_an_object_is_redacted_in_its_copy():
+    rows = [{"input": "q", "output": "a"}, {"input": "r", "output": None, "error": {"message": SAID, "password": 1234}}]
+    goldframe.convert(lines("a.jsonl", rows), "b.jsonl")
+    written = json.loads(Path("b.jsonl").read_text().splitlines()[1])
+    assert written["error"] == {"message": CLEAN, "password": "[REDACTED]"}
+
+
 def test_a_report_keeps_its_prompts_and_the_scores_of_a_dimension_named_after_secrets():
     document = read_json(report("run.json", {"m": {SAID: {"no_secret": 4}}}))
     document["items"][0]["results"]["m"]["scores"]["no_secret"]["explanation"] = SAID + "."
@@ -27,5 +34,5 @@ def test_a_report_keeps_its_prompts_and_the_scores_of_a_dimension_named_after_se
 def test_the_errors_of_a_table_of_results_are_redacted():
     Path("run.csv").write_text(f"input,model,output,error,score\nq,m,,{SAID},\n")
     tables = goldframe.load("run.csv", map=["model=model", "score.q=score"])
-    assert json.loads(tables.cases["metadata"].item()) == {"error": CLEAN}
+    assert tables.results.select("status", "error").rows() == [("failed", CLEAN)]
     assert SAID not in tables.cases.write_ndjson()

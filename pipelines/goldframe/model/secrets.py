@@ -103,6 +103,8 @@ def _in_dataset(hider: Redactor, changes: dict[str, Any], value: Any, written: l
         return value
     if (text := jsontext.text(value)) in changes:
         return changes[text]
+    if isinstance(value, dict | list) and jsontext.text(text) in changes:  # An error, which the tables hold as text.
+        return hider.value(value)
     cleaned = partial(_in_dataset, hider, changes, written=written)
     if isinstance(value, dict):
         return {key: hider.value(member) if key in _CACHED else cleaned(member) for key, member in value.items()}
