@@ -1,4 +1,4 @@
-"""``formats``: what goldframe reads and writes."""
+"""Lists the formats that goldframe reads and writes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -32,7 +32,11 @@ class FormatList(Outcome):
 
 
 def list_formats() -> FormatList:
-    """Every name that ``from_`` takes. Those that write something are the names for ``to``."""
+    """Lists the formats that goldframe reads and writes.
+
+    Returns:
+        Every name that ``from_`` takes. Those that write something are also the names for ``to``.
+    """
     entries = (
         FormatEntry(f.name, f.title, f.holds, f.suffixes, f.writer.suffixes if f.writer else ()) for f in FORMATS
     )
