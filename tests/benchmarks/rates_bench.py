@@ -4,6 +4,7 @@ Each trial makes a golden set of 200 cases from three runs, and judges the same 
 """
 
 import argparse
+import gc
 import json
 import logging
 import math
@@ -12,8 +13,10 @@ import statistics
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from unittest import mock
 
 os.environ.setdefault("PANDERA_VALIDATION_ENABLED", "False")
 os.environ.setdefault("POLARS_MAX_THREADS", "1")
@@ -31,31 +34,48 @@ CASE_DROP = 2.0
 SUITE_DROPS = {"unchanged": 0.0, "drop-0.06": 0.06, "drop-0.3": 0.3}
 
 
+@lru_cache(maxsize=1)
+def system_of(setting, seed):
+    """The rows of --stop-early share one golden set for each seed."""
+    folder = tempfile.TemporaryDirectory()
+    system = System(seed, setting, folder.name)
+    system.keep_alive = folder
+    return system
+
+
 def confirming_trial(setting, seed):
     """False alarm and catch, each without and with confirmation, and the share of extra calls in each run."""
-    with tempfile.TemporaryDirectory() as folder:
-        system = System(seed, setting, folder)
-        broken = system.suite.only(system.suite.random.integers(setting.cases), CASE_DROP)
-        failures, extras = [], []
-        for drop in (0.0, broken):
+    system = system_of(setting, seed)
+    broken = system.suite.only(system.suite.random.integers(setting.cases), CASE_DROP)
+    failures, extras = [], []
+    for drop in (0.0, broken):
+        with recorded_checks() as checks:
             run = system.bench(drop)
-            extras.append(system.calls.total() / setting.cases - 1)
-            failures += [not (without_reruns(system, run) if extras[-1] else run).passed, not run.passed]
-        return *failures, *extras
+        # The first check is made before any rerun, and is the verdict of --no-confirm.
+        failures += [not checks[0].passed, not run.passed]
+        extras.append(system.calls.total() / setting.cases - 1)
+    return *failures, *extras
 
 
-def without_reruns(system, run):
-    """The verdict of --no-confirm, whose report would be this one without its reruns."""
-    header = replace(run.tables.header, extra={**run.tables.header.extra, "reruns": []})
-    return check_against(system.golden, replace(run.tables, headers=[header]))
+@contextmanager
+def recorded_checks():
+    checks = []
+
+    def recording(*arguments, **options):
+        checks.append(check_against(*arguments, **options))
+        return checks[-1]
+
+    with mock.patch("goldframe.operations.running.checked_run.check_against", recording):
+        yield checks
 
 
 def stopping_trial(drop, seed):
     """Whether the run fails without and with --stop-early, and the share of calls saved."""
-    with tempfile.TemporaryDirectory() as folder:
-        system = System(seed, Setting(), folder)
-        whole, calls = not system.bench(drop).passed, system.calls.total()
-        return whole, not system.bench(drop, stop_early=True).passed, 1 - system.calls.total() / calls
+    system = system_of(Setting(), seed)
+    early, calls = system.bench(drop, stop_early=True), system.calls.total()
+    # A run that did not stop is the whole run.
+    whole = system.bench(drop) if "stopped_early" in early.tables.header.extra else early
+    return not whole.passed, not early.passed, 1 - calls / system.calls.total()
 
 
 def trial(name, seed):
@@ -83,6 +103,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--keep", type=Path, default=os.devnull, help="a file of finished trials, to go on from")
     options = parser.parse_args()
+    gc.set_threshold(200_000)
     with options.keep.open("a+", buffering=1) as kept, ProcessPoolExecutor(options.jobs, None, logging.disable) as pool:
         kept.seek(0)
         done = {(name, seed): figures for name, seed, figures in map(json.loads, kept)}

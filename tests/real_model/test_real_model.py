@@ -17,6 +17,12 @@ from support import read_json
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SERVER = os.environ.get("TRANSFORMERS_COMMAND") or Path(__file__).parent / ".venv/bin/transformers"
+# This server ignores the temperature, and so shows no noise to calibrate on, unless it is told to sample.
+SETTINGS = """
+[tool.goldframe.bench]
+concurrency = 1
+model-param = { max_tokens = 10, temperature = 0.7, generation_config = '{"do_sample": true}' }
+"""
 CAPITALS = {
     **{"France": "Paris", "Italy": "Rome", "Spain": "Madrid", "Germany": "Berlin", "Japan": "Tokyo"},
     **{"Egypt": "Cairo", "Peru": "Lima", "Norway": "Oslo", "Kenya": "Nairobi", "Greece": "Athens"},
@@ -65,10 +71,8 @@ def test_the_gate_passes_an_unchanged_prompt_and_fails_a_spoilt_one(cli, url):
     Path("qa.csv").write_text(f"question,answer\n{sheet}")
     prompt = Path("prompt.txt")
     prompt.write_text("{{ question }}")
-    bench = (
-        f"bench -m {MODEL} --model-url {url} --prompt-template prompt.txt --score string_presence"
-        " --model-param max_tokens=10 --model-param temperature=0.7 --concurrency 1"
-    )
+    Path("pyproject.toml").write_text(SETTINGS)
+    bench = f"bench -m {MODEL} --model-url {url} --prompt-template prompt.txt --score string_presence"
     assert cli(f"{bench} --dataset qa.csv --repeat 3 -o baseline.json").code == 0
     assert cli("dataset from-bench baseline.json -o golden.json").code == 0
     unchanged = cli(f"{bench} --dataset golden.json --check-expected --json")
