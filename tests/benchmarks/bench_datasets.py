@@ -19,10 +19,10 @@ def large():
     report, items = big_report(100_000, 4), dataset(1_000_000)
     restore = partial(shutil.copy, items, WORK / "edited.json")
     for job, arguments, before, target in (
-        ("from-bench, 100,000 x 4", ["from-bench", report, "-o", "out.json"], remove("out.json"), "6x at 60% memory"),
-        ("stats, 1,000,000", ["stats", items], None, "2x"),
-        ("validate, 1,000,000", ["validate", items], None, "1x"),
-        ("add, 1,000,000", ["add", "edited.json", "--prompt", "new"], restore, "5x"),
+        ("from-bench, 100,000 x 4", ["from-bench", report, "-o", "out.json"], remove("out.json"), "8x"),
+        ("stats, 1,000,000", ["stats", items], None, "3x"),
+        ("validate, 1,000,000", ["validate", items], None, "2x"),
+        ("add, 1,000,000", ["add", "edited.json", "--prompt", "new"], restore, "6x"),
     ):
         row(
             job,

@@ -26,9 +26,9 @@ from goldframe.pipeline.steps import function_of
 function_of(sys.argv[1])(**json.loads(sys.argv[2]))
 """
 ARGUMENTS = {"path", "source", "sources", "reports", "old", "new", "a", "b", "golden", "report", "baseline"}
-ARGUMENTS |= {"candidate", "query", "workflow"}
+ARGUMENTS |= {"candidate", "query", "workflow", "runs", "run", "sheet"}
 OUT = WORK / "wide"
-SLOW = ("workflow dataset migrate", "bench")  # A million synced files, or calls, take many minutes.
+SLOW = ("workflow dataset migrate", "bench", "score")  # A million synced files, or calls, take many minutes.
 
 
 def jobs(count, shape):
@@ -49,6 +49,15 @@ def jobs(count, shape):
     yield "dataset sample", [cases], {"source": cases, "n": 20, "output": "out.json"}
     yield "check", [cases, run], {"golden": cases, "report": run, "model": "m0"}
     yield "compare", [run, later], {"baseline": run, "candidate": later, "model": "m0"}
+    yield "gate", [run], {"report": run, "model": "m0", "threshold": 3}
+    yield "history", [run, later], {"runs": [run, later], "model": "m0"}
+    yield "review", [run], {"source": run, "limit": 50, "model": "m0", "output": "out.html"}
+    yield "score", [run], {"run": run, "score": ["valid_json"], "output": "out.json"}
+    yield "dataset set", [cases], {"path": "edited.json", "where": "position = 7", "tag": ["checked"]}
+    yield "dataset remove", [cases], {"path": "edited.json", "where": "position = 7"}
+    sheet, labels = (str(shapes.sheet(count, name)) for name in ("note", "human.d0"))
+    yield "dataset apply", [cases], {"path": "edited.json", "sheet": sheet}
+    yield "agreement", [run], {"run": run, "labels": labels}
     yield "sql", [run], {"query": query, "sources": run}
     yield "snapshot", [run], {"sources": run, "output": "snapshot"}
     yield "convert", [cases], {"sources": cases, "output": "out.jsonl"}
@@ -83,7 +92,7 @@ def reset(inputs, options):
 def command_line(name, options):
     words = [*name.split(), *["-y"] * (name == "bench")]
     for key, value in options.items():
-        flag = [] if key in ARGUMENTS else ["-n" if key == "n" else f"--{key.replace('_', '-')}"]
+        flag = [] if key in ARGUMENTS and name != "gate" else ["-n" if key == "n" else f"--{key.replace('_', '-')}"]
         words += flag if value is True else [*flag, *(value if isinstance(value, list) else [value])]
     return words
 

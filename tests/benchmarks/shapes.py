@@ -75,6 +75,18 @@ def report(count, shape, seed=1):
     return made(name, lambda path: _write(path, '{"eval_type":"bench","items":[', items, tail))
 
 
+def sheet(count, column):
+    """A reviewer's entries in one column for the first twenty cases, which are named by the hashes of their inputs."""
+
+    def make(path):
+        from goldframe.model.identity import input_hash
+
+        rows = (f"{input_hash(case['prompt'])},m0,{1 + n % 5}\n" for n, case in enumerate(_cases(min(count, 20))))
+        path.write_text(f"id,model,{column}\n" + "".join(rows))
+
+    return made(f"sheet-{column}-{count}.csv", make)
+
+
 def project(count):
     """A workflow `w` with its cases in files of a hundred, and a SQL evaluator."""
 
