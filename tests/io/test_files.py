@@ -17,7 +17,7 @@ KINDS = ("dataset", "query", "report", "rejects")
 def test_a_persons_file_is_replaced_only_by_force_and_keeps_its_mode(kind):
     (path := Path("notes.md")).write_text("# goldframe notes\n")
     path.chmod(0o640)
-    with pytest.raises(OutputError, match="--force"):
+    with pytest.raises(OutputError, match="another file" if kind == "rejects" else "--force"):
         files.write_output(path, b"new", kind=kind)
     assert (path.read_text(), [each.name for each in Path().iterdir()]) == ("# goldframe notes\n", ["notes.md"])
     files.write_output(path, b"new", kind=kind, force=True)
@@ -39,7 +39,7 @@ def test_a_query_result_is_replaced_until_it_is_edited_or_copied():
     assert Path("a.csv").read_bytes() == b"n\n2\n"
     Path("a.csv").write_bytes(b"n\n3\n")
     for path in ("a.csv", "copy.csv"):
-        with pytest.raises(OutputError, match="--force"):
+        with pytest.raises(OutputError, match="another file" if kind == "rejects" else "--force"):
             files.write_output(path, b"n\n4\n", kind="query")
 
 

@@ -45,7 +45,7 @@ def test_steps_run_once_and_then_only_when_content_changes(cli, project):
     assert [item["prompt"] for item in read_json("p/out/g.json")["items"]] == ["a"]
     os.utime("p/r.json", (1, 1))
     assert statuses(cli) == ["skipped"] * 4
-    report("p/r.json", {"m": {"a": {"q": 4}, "b": {"q": 0.5}}})
+    write_json("p/r.json", read_json("p/r.json"), indent=None)
     assert statuses(cli, "--dry-run") == ["would-run", "would-run", "skipped", "would-run"]
     assert statuses(cli) == ["ran", "skipped", "skipped", "skipped"]
     assert statuses(cli, "--set floor=0.5") == ["ran", "ran", "skipped", "ran"]
@@ -186,7 +186,7 @@ def test_every_command_is_a_step_with_the_same_options():
         flags = {
             next((o for o in option.opts if o.startswith("--")), option.opts[0]).lstrip("-").replace("_", "-")
             for option in command.params
-        } - {"json", "yes"}
+        } - {"json", "yes", "runs" * (name == "compare")}  # Its arguments stand for --baseline and --candidate.
         assert flags == options_of(name).keys() - {"yes"}, name
 
 

@@ -14,7 +14,7 @@ from goldframe.formats import registry
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.values import shown
-from goldframe.io import compression, dependencies, files
+from goldframe.io import compression, files
 from goldframe.io.paths import StrPath
 from goldframe.io.redaction import is_redacted
 from goldframe.model.case import Case
@@ -38,7 +38,6 @@ def locked_dataset(path: StrPath, reading: Reading) -> Iterator[str]:
         raise UsageError(f"--{unfit} does not go with an edit in place, which must read every record as it stands.")
     if compression.is_compressed(name):
         raise SourceError(f"{name} is compressed, and cannot be edited in place. Unpack it first.")
-    dependencies.unrepeatable()
     with files.locked(Path(name, "*") if Path(name).is_dir() else name):
         yield name
 
