@@ -68,7 +68,7 @@ def with_labels(tables: Tables, sheet: Sheet) -> Tables:
         maintain_order="left",
     )
     scores = pl.concat([tables.scores.update(labels, on=key), added], how="diagonal")
-    return replace(tables, parts={**tables.parts, "scores": [scores]})
+    return replace(tables, parts={**tables.parts, "scores": [scores]}, is_batched=False)
 
 
 def _results_by_id(tables: Tables, rows: list[SheetRow]) -> dict[str, list[_Result]]:

@@ -24,7 +24,10 @@ class Mark:
 
 @dataclass(frozen=True)
 class Differences:
-    """``ticks`` is empty where the dimensions are too unlike to share an axis."""
+    """The coordinates for drawing each dimension's change.
+
+    ``ticks`` is empty where the dimensions are too unlike to share an axis.
+    """
 
     marks: Sequence[Mark | None]
     ticks: Sequence[tuple[float, str]]

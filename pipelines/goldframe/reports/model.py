@@ -94,7 +94,9 @@ class CaseRow:
 
 @dataclass(frozen=True)
 class Report:
-    """``cases`` come worst first, and slices after the whole ``dimensions``.
+    """A verdict as the HTML, Markdown and JUnit writers take it.
+
+    ``cases`` come worst first, and slices after the whole ``dimensions``.
 
     Where the cases are not all there, ``counts`` says how many there are of each status. ``tables`` are the
     terminal's other tables, such as the changes in cost. ``incomplete`` marks a failure for want of evidence.

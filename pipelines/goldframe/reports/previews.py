@@ -23,7 +23,9 @@ _IMAGE_NAME = re.compile(r"[^\n\0]{1,2000}\.(png|jpe?g|gif|webp|avif)(\?\S{0,200
 
 @dataclass(frozen=True)
 class Preview:
-    """``image`` is embedded in the page. ``link`` is the address of one that loads only when the reader asks.
+    """How a page shows an input or an output.
+
+    ``image`` is embedded in the page. ``link`` is the address of one that loads only when the reader asks.
 
     A model can be talked into answering with an address that carries a secret to its host, so no page fetches one
     by itself.
@@ -76,7 +78,7 @@ class Previews:
         self._thumbnails: dict[str, str | None] = {}
 
     def of(self, value: Any, spelt: Callable[[Any], str] = as_text) -> Preview:
-        """``spelt`` turns what is not a picture into text."""
+        """Makes the preview of a value. ``spelt`` turns what is not a picture into text."""
         if isinstance(value, str) and (value.startswith("data:image/") or _IMAGE_NAME.fullmatch(value)):
             picture = self._picture([value])
             return picture if picture.image else replace(picture, text=as_text(value))

@@ -31,7 +31,7 @@ class Scale:
 
     @property
     def choices(self) -> list[Choice]:
-        """None where the scale is too long or too fine for buttons, so that the score is typed."""
+        """The scores to offer as buttons. None where the scale is too long or too fine, so that a score is typed."""
         if (self.low, self.high) == (0, 1):
             words = ("Pass", "Fail") if self.lower_is_better else ("Fail", "Pass")
             return [Choice(0, words[0], "0"), *[Choice(0.5, "Partly", ".")] * self.has_halves, Choice(1, words[1], "1")]
@@ -74,7 +74,7 @@ class ReviewItem:
 
 @dataclass(frozen=True)
 class ReviewForm:
-    """``sheet`` is the name under which the reviewer's entries are downloaded."""
+    """What a review page holds. The reviewer's entries are downloaded under the name ``sheet``."""
 
     name: str
     sheet: str

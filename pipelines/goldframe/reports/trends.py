@@ -12,7 +12,7 @@ _MARGIN = 10
 
 
 @dataclass(frozen=True)
-class Step:
+class TrendStep:
     """A change, at the index of the first run that shows it."""
 
     run: int
@@ -26,7 +26,7 @@ class Trend:
 
     title: str
     values: Sequence[float | None]
-    steps: Sequence[Step] = ()
+    steps: Sequence[TrendStep] = ()
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,15 @@ class Point:
 
 @dataclass(frozen=True)
 class TrendChart:
-    """``lines`` are the stretches without a gap, and ``levels`` the heights of the lowest and highest value."""
+    """The coordinates for drawing a trend.
+
+    ``lines`` are the stretches without a gap, and ``levels`` the heights of the lowest and highest value.
+    """
 
     title: str
     lines: Sequence[Sequence[Point]]
     levels: Sequence[tuple[float, str]]
-    steps: Sequence[tuple[float, Step]]
+    steps: Sequence[tuple[float, TrendStep]]
 
 
 def trend_chart(trend: Trend, runs: Sequence[str]) -> TrendChart:

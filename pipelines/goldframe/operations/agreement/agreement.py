@@ -15,7 +15,7 @@ from goldframe.loading.sheet import read_sheet
 from goldframe.model.options import Reading, Source, Sources
 from goldframe.model.projection import Projection
 from goldframe.operations.agreement import measures
-from goldframe.operations.agreement.outcome import Agreement, Confusion, DimensionAgreement, Disagreement, Ordering
+from goldframe.operations.agreement.outcome import Agreement, DimensionAgreement, Disagreement, Ordering, ScoreConfusion
 
 _PARTS = ("cases.case_id", "cases.input_hash", "cases.text", "results.overall", "scores")
 _CASE = ["source", "case_id"]
@@ -79,7 +79,7 @@ def _measured(pairs: pl.DataFrame) -> DimensionAgreement:
     intervals = {each.__name__: ends for each in wanted if (ends := measures.interval(each, judge, human, cases))}
     confusion = None
     if categories is not None:
-        confusion = Confusion(categories.tolist(), measures.confusion(judge, human, categories).tolist())
+        confusion = ScoreConfusion(categories.tolist(), measures.confusion(judge, human, categories).tolist())
     return DimensionAgreement(
         pairs["dimension"][0],
         pairs.height,

@@ -57,7 +57,10 @@ def confusion(judge: Scores, human: Scores, values: Scores) -> NDArray[np.intp]:
 
 
 def interval(measure: Measure, judge: Scores, human: Scores, cases: NDArray[np.uint32]) -> Interval | None:
-    """None where the cases are too few or too alike to tell. ``cases`` numbers each score's case from 0."""
+    """Gives a measure's 95% interval.
+
+    None where the cases are too few or too alike to tell. ``cases`` numbers each score's case from 0.
+    """
     groups = cases % _GROUPS
     if (count := int(groups.max()) + 1) < 4:
         return None

@@ -12,8 +12,8 @@ _MEASURES = {"pearson": "Pearson", "spearman": "Spearman", "kendall": "Kendall",
 
 
 @dataclass(frozen=True)
-class Confusion:
-    """``counts`` has a row for each of people's scores and a column for each of the judge's."""
+class ScoreConfusion:
+    """A confusion matrix, with a row for each of people's scores and a column for each of the judge's."""
 
     scores: Sequence[float]
     counts: Sequence[Sequence[int]]
@@ -43,7 +43,7 @@ class DimensionAgreement:
     kappa: float | None
     bias: float | None
     intervals: Mapping[str, tuple[float, float]]
-    confusion: Confusion | None
+    confusion: ScoreConfusion | None
     ordering: Ordering | None
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from goldframe.operations.history.case_changes import CaseScan, case_changes
 from goldframe.operations.history.group_changes import group_changes
-from goldframe.operations.history.outcome import Change
+from goldframe.operations.history.outcome import ChangePoint
 from goldframe.operations.history.queries import Matrix, Slice
 from goldframe.operations.history.runs import DatedRun, differences
 
@@ -24,7 +24,7 @@ _MOSTLY = 0.75
 class _Shift(NamedTuple):
     """A change, with how far the mean of each of its cases moved, by the case's number."""
 
-    change: Change
+    change: ChangePoint
     by_case: dict[int, float]
 
 
@@ -36,12 +36,12 @@ class ChangeFinder:
     ) -> None:
         self._runs, self._cases, self._scores, self._lower_is_better = runs, cases, scores, lower_is_better
 
-    def find(self, slices: Sequence[Slice]) -> list[Change]:
+    def find(self, slices: Sequence[Slice]) -> list[ChangePoint]:
         """The changes in the order of their runs: the suite's first, then slices' and cases', the largest first."""
         suite = Slice(None, "suite", range(self._cases.height))
         slices = [each for each in slices if 1 < len(each.members) < self._cases.height]
         scans = [CaseScan(scores) for scores in self._scores.values()]
-        found: list[Change] = []
+        found: list[ChangePoint] = []
         for dimension, by_case in zip(self._scores, case_changes(scans, len(self._runs), _CASES_ALPHA), strict=True):
             of_slices = self._of_groups(dimension, slices, _SLICES_ALPHA)
             of_suite = self._of_groups(dimension, [suite], _SUITE_ALPHA)
@@ -64,7 +64,9 @@ class ChangeFinder:
         ]
         return sorted(shifts, key=lambda shift: -abs(shift.change.after - shift.change.before))
 
-    def _of_cases(self, dimension: str, found: Mapping[int, list[int]], wider: Sequence[_Shift]) -> Iterator[Change]:
+    def _of_cases(
+        self, dimension: str, found: Mapping[int, list[int]], wider: Sequence[_Shift]
+    ) -> Iterator[ChangePoint]:
         for number, splits in found.items():
             for change, _ in self._measured(dimension, [number], splits):
                 part_of = (
@@ -85,7 +87,7 @@ class ChangeFinder:
             shifts = (after - before)[is_paired]
             if not shifts.sum() or (len(members) > 1 and (shifts / shifts.sum()).max() > _MOSTLY):
                 continue
-            change = Change(
+            change = ChangePoint(
                 scope="case",
                 name="",
                 dimension=dimension,
@@ -100,7 +102,7 @@ class ChangeFinder:
             yield _Shift(change, dict(zip(np.array(members)[is_paired].tolist(), shifts.tolist(), strict=True)))
 
 
-def _attributed(shift: _Shift, others: Sequence[_Shift]) -> Change:
+def _attributed(shift: _Shift, others: Sequence[_Shift]) -> ChangePoint:
     """Marks a slice's change as part of a much larger one at the same run, if their common cases account for it."""
     change, by_case = shift
     for other, members in others:

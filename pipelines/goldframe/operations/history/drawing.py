@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from goldframe.operations.history.changes import mean_of_scored
-from goldframe.operations.history.outcome import Change, History
+from goldframe.operations.history.outcome import ChangePoint, History
 from goldframe.operations.history.queries import Matrix, Slice
 from goldframe.reports import phrases
-from goldframe.reports.trends import Step, Trend, trend_chart
+from goldframe.reports.trends import Trend, TrendStep, trend_chart
 
 _MAX_CHARTS = 24
 _MAX_ROWS = 400
@@ -51,9 +51,9 @@ def _of_slices(history: History, scores: Mapping[str, Matrix], slices: Sequence[
         yield Trend(f"{dimension}, {title}", means, _steps(history.changes, key, name, dimension))
 
 
-def _steps(changes: Sequence[Change], key: str | None, name: str, dimension: str) -> list[Step]:
+def _steps(changes: Sequence[ChangePoint], key: str | None, name: str, dimension: str) -> list[TrendStep]:
     return [
-        Step(each.run - 1, each.worse, f"{each.since}: {phrases.mean(each.before)} → {phrases.mean(each.after)}")
+        TrendStep(each.run - 1, each.worse, f"{each.since}: {phrases.mean(each.before)} → {phrases.mean(each.after)}")
         for each in changes
         if each.scope != "case" and (each.by, each.name, each.dimension) == (key, name, dimension)
     ]

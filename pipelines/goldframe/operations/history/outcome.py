@@ -32,7 +32,7 @@ class RunSummary:
 
 
 @dataclass(frozen=True)
-class Change:
+class ChangePoint:
     """A shift in a mean. ``since`` is the first run that shows it, and ``run`` that run's number, from 1.
 
     ``name`` is a tag, a value of the metadata key ``by``, or a case's id. ``changed`` lists the labels, evaluators and
@@ -94,7 +94,7 @@ class History(Outcome):
     """
 
     runs: Sequence[RunSummary] = field(repr=False)
-    changes: Sequence[Change]
+    changes: Sequence[ChangePoint]
     flaky: Sequence[CaseRecord] = field(repr=False)
     broken: Sequence[CaseRecord] = field(repr=False)
     never_pass: Sequence[CaseRecord] = field(repr=False)
@@ -103,7 +103,7 @@ class History(Outcome):
     notes: Sequence[str]
 
     @property
-    def own_changes(self) -> list[Change]:
+    def own_changes(self) -> list[ChangePoint]:
         """The changes that no other accounts for."""
         return [change for change in self.changes if change.part_of is None]
 
@@ -168,7 +168,7 @@ def _titled(title: str, end: str, shown: int, total: int) -> str:
     return title if shown == total else f"{title} (the {end} {shown} of {total:,}; --json has all)"
 
 
-def _change_row(change: Change) -> tuple[str, ...]:
+def _change_row(change: ChangePoint) -> tuple[str, ...]:
     what = change.title if change.scope == "case" else f"{change.title} ({counted(change.cases, 'case')})"
     means = phrases.mean(change.before), phrases.mean(change.after)
     verdict = "worse" if change.worse else "better"

@@ -22,7 +22,7 @@ _MAX_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
-class Attempts:
+class AttemptScores:
     """The scores of one dimension. ``cells`` gives the place of each in a flattened matrix of this ``shape``."""
 
     cells: NDArray[np.int64]
@@ -71,10 +71,10 @@ class HistoryQueries:
                 f"{_MAX_CELLS:,} for runs times cases. Give fewer runs."
             )
 
-    def attempts(self, dimension: str) -> Attempts:
+    def attempts(self, dimension: str) -> AttemptScores:
         rows = self._database.frame(_sql("attempts"), dimension=dimension)
         cells = rows["number"].cast(pl.Int64) * self._shape[1] + rows["run"]
-        return Attempts(cells.to_numpy(), rows["score"].to_numpy(), self._shape)
+        return AttemptScores(cells.to_numpy(), rows["score"].to_numpy(), self._shape)
 
     def crashes(self) -> NDArray[np.bool_]:
         """Marks the cases and runs in which an attempt failed."""

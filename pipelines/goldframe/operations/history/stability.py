@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from goldframe.operations.history.outcome import CaseRecord, Stability
-from goldframe.operations.history.queries import Attempts, Matrix
+from goldframe.operations.history.queries import AttemptScores, Matrix
 from goldframe.operations.history.runs import DatedRun
 
 # A record's marks, by share of passing attempts: none, some, all, and no score.
@@ -24,7 +24,9 @@ class PassRule:
     lower_is_better: bool
 
     @classmethod
-    def of(cls, attempts: Attempts, runs: Sequence[DatedRun], mark: float | None, lower_is_better: bool) -> "PassRule":
+    def of(
+        cls, attempts: AttemptScores, runs: Sequence[DatedRun], mark: float | None, lower_is_better: bool
+    ) -> "PassRule":
         """The user's mark, else the middle of the dimension's scale. A scale that no run states is taken to reach 0."""
         if mark is not None:
             return cls(mark, True, lower_is_better)
@@ -32,7 +34,7 @@ class PassRule:
         low, high = (0, 1) if 0 <= low <= high <= 1 else runs[-1].header.scale or (min(low, 0), max(high, 0))
         return cls((low + high) / 2, False, lower_is_better)
 
-    def shares(self, attempts: Attempts) -> Matrix:
+    def shares(self, attempts: AttemptScores) -> Matrix:
         """The share of each case's attempts that passed in each run."""
         beyond = self.mark - attempts.scores if self.lower_is_better else attempts.scores - self.mark
         return attempts.mean(beyond >= 0 if self.inclusive else beyond > 0)
@@ -50,7 +52,10 @@ def with_lasting_crashes(shares: Matrix, has_crashed: NDArray[np.bool_]) -> Matr
 
 
 def stability(shares: Matrix, cases: pl.DataFrame, runs: Sequence[DatedRun], changed: Mapping[str, int]) -> Stability:
-    """``shares`` are those of passing attempts. A case that ``changed`` at a run is flaky only if it is since then."""
+    """Sorts the cases into flaky, broken, and never or always passing.
+
+    ``shares`` are those of passing attempts. A case that ``changed`` at a run is flaky only if it is since then.
+    """
     is_scored, passes = ~np.isnan(shares), shares == 1
     scored, passed = is_scored.sum(axis=1), passes.sum(axis=1)
     is_mixed = (shares > 0) & ~passes
