@@ -8,8 +8,8 @@ import polars as pl
 from goldframe.formats.evaly.dataset_text import item_of
 from goldframe.io import jsontext
 from goldframe.model.tables import CASE_KEY
+from goldframe.operations.editing.changes import OUT_OF_DATE
 from goldframe.operations.golden.selection import Selection
-from goldframe.operations.verdicts.baseline import OUT_OF_DATE
 
 # The formats whose `cases.record` is an item of an evaly dataset already.
 _EVALY_REPORTS = ("evaly-report", "evaly-eval")

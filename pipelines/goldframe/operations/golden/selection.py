@@ -79,7 +79,7 @@ class Selection:
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        """``position, dimension, score, attempts`` for every case, kept or not. Means are rounded for the file."""
+        """Every case's ``position, dimension, score, attempts``, kept or not. Means are rounded for the file."""
         means = self.side.means.filter(pl.col("dimension").is_in(self.dimensions), pl.col("score").is_not_null())
         is_mean = (means["attempts"] > 1) | (means["dimension"] == "overall")
         written = scoring.rounded(means["score"], scoring.places_of(self.side.headers[0].scale_max))
@@ -131,7 +131,7 @@ class Selection:
 
     @cached_property
     def references(self) -> pl.DataFrame:
-        """``position, source, case_id, input, ground_truth`` for each run's cases that have a reference answer."""
+        """The reference answers of each run's cases, as ``position, source, case_id, input, ground_truth``."""
         cases = self.side.tables.frame("cases", [*CASE_KEY, "input", "ground_truth"]).drop_nulls("ground_truth")
         return self.side.members.join(cases, CASE_KEY, maintain_order="left").drop("number")
 

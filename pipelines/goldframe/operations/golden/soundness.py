@@ -39,7 +39,7 @@ def refuse_unlike_runs(headers: Sequence[Header]) -> None:
 
 
 def refuse_other_references(references: pl.DataFrame) -> None:
-    """Takes ``position, source, case_id, input, ground_truth`` for each run's cases that have a reference."""
+    """Refuses runs that give one case different reference answers. Takes ``Selection.references``."""
     firsts = references.unique("position", keep="first", maintain_order=True)
     if firsts.height == references.height:
         return

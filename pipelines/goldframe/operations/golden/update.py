@@ -20,15 +20,16 @@ from goldframe.model.outcome import Block, Line, Outcome
 from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import Tables
 from goldframe.operations.curation.diff import Diff, differences
-from goldframe.operations.editing.evaly_file import read_editable, rewrite
+from goldframe.operations.editing.changes import OUT_OF_DATE
+from goldframe.operations.editing.evaly_file import REMOVED_INPUTS, read_editable, rewrite
 from goldframe.operations.golden import header
 from goldframe.operations.golden.criteria import Criteria, read_runs
 from goldframe.operations.golden.items import corrected_references, items_of
 from goldframe.operations.golden.selection import Existing, LeftOut, Selection, select_golden
-from goldframe.operations.verdicts.baseline import OUT_OF_DATE, Baseline, baseline_of, side_of_golden
+from goldframe.operations.verdicts.baseline import Baseline, baseline_of, side_of_golden
 from goldframe.operations.verdicts.changes import changed_evaluators, changed_references
 from goldframe.operations.verdicts.doubt import some
-from goldframe.operations.verdicts.facts import RunFacts, extra_of
+from goldframe.operations.verdicts.facts import HeaderFacts, extra_of
 from goldframe.operations.verdicts.side import Side
 
 log = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ def update_golden(target: StrPath, reports: Sources, criteria: Criteria, reading
 
 def _removed(recorded: dict[str, Any], baseline: Baseline | None, golden: Side) -> list[str]:
     """The inputs that ``dataset remove`` noted, and those that were measured once and have gone from the file."""
-    noted = recorded.get("removed")
+    noted = recorded.get(REMOVED_INPUTS)
     measured = set(baseline.lines()["input_hash"]) if baseline else set()
     return sorted(
         {*map(str, noted if isinstance(noted, list) else ()), *measured.difference(golden.cases["input_hash"])}
@@ -153,7 +154,7 @@ def _accepting(old: Any, selection: Selection, golden: Side, earlier: Baseline |
     return new | {container: _items(old.get(container, []), selection, references)} | header.as_keys(baseline, known)
 
 
-def _merged_facts(old: RunFacts, selection: Selection, keys: dict[str, Any]) -> dict[str, Any]:
+def _merged_facts(old: HeaderFacts, selection: Selection, keys: dict[str, Any]) -> dict[str, Any]:
     """The run speaks for the dimensions that it scored, and the golden set for the rest."""
     new, scored = selection.side.facts, selection.dimensions
 

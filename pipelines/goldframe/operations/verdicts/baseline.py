@@ -14,13 +14,11 @@ import polars_hash
 from goldframe.errors import SourceError
 from goldframe.model.identity import input_hashes
 from goldframe.model.tables import Header, Tables
+from goldframe.operations.editing.changes import OUT_OF_DATE
 from goldframe.operations.verdicts import scoring
 from goldframe.operations.verdicts.facts import extra_of, facts_of
 from goldframe.operations.verdicts.policy import COSTS
 from goldframe.operations.verdicts.side import Side, link_cases
-
-# The key of an item whose reference answer was edited after its scores were measured.
-OUT_OF_DATE = "expected_out_of_date"
 
 _LINE = pl.Schema(
     {"input_hash": pl.String, "scores": pl.Int64, "reference": pl.Int64, "made": pl.Int64, "lost": pl.Int64}
@@ -40,7 +38,10 @@ class ScoreSpread(msgspec.Struct):
 
 
 class Baseline(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """The counts and ``single_run`` cover all the cases that were run, before any were filtered out."""
+    """What ``from-bench`` measured of the runs behind a golden set.
+
+    The counts and ``single_run`` cover all the cases that were run, before any were filtered out.
+    """
 
     version: Literal[1]
     cases_run: Annotated[int, msgspec.Meta(ge=1, lt=2**53)]
@@ -64,7 +65,7 @@ def describe_cases(cases: pl.DataFrame, expected: pl.DataFrame) -> dict[str, Any
 
 
 def baseline_of(header: Header) -> Baseline | None:
-    """Returns None for a set that was typed, or made by release 0.1."""
+    """Reads a golden set's ``baseline`` key. None for a set that was typed, or made by release 0.1."""
     stored = extra_of(header).get("baseline")
     if not (isinstance(stored, dict) and "cases_run" in stored):
         return None

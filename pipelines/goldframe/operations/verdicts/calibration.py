@@ -22,7 +22,10 @@ class Cohort(msgspec.Struct):
 
 
 class Calibration(msgspec.Struct):
-    """``dimensions`` has only those with noise. ``cases_run`` counts the cases before any were filtered out."""
+    """The noise of a golden set, as measured from repeated runs.
+
+    ``dimensions`` has only those with noise. ``cases_run`` counts the cases before any were filtered out.
+    """
 
     version: Literal[1]
     cases_run: Count

@@ -56,7 +56,9 @@ class Attempts:
 
 @dataclass(frozen=True)
 class Coverage:
-    """``max_missing`` is the share of the cases, and of the attempts, that may lack a score.
+    """How much of a run could be compared, and whether that is enough for a verdict.
+
+    ``max_missing`` is the share of the cases, and of the attempts, that may lack a score.
 
     ``required`` counts the must-pass cases with a gap, which no share excuses.
     """
@@ -102,7 +104,7 @@ class Coverage:
             yield Doubt(self._count_lost(), "Mend what makes attempts fail, or tolerate them with --max-missing.")
 
     def notes(self, reference: str) -> Iterator[str]:
-        """``reference`` names the side that the run is held to."""
+        """Yields notes on what was not compared. ``reference`` names the side that the run is held to."""
         for name in self.absent_dimensions if self.cases_paired and self.new_dimensions else ():
             near = nearest(name, self.new_dimensions)
             yield f"The run has no score for '{name}'." + (f" Did you mean '{near}'?" if near else "")
@@ -153,7 +155,10 @@ class Coverage:
 
 
 def coverage_of(paired: PairedSides, max_missing: float, level: float) -> Coverage:
-    """``level`` is the chance of a false alarm that the tests of lost attempts may take."""
+    """Finds the gaps between two sides, and tests whether too many attempts were lost.
+
+    ``level`` is the chance of a false alarm that the tests of lost attempts may take.
+    """
     deciding = paired.scores.filter("decides")
     tallies = deciding.group_by("position").agg(FULLY_ANSWERED, scored=pl.col("after").count())
     cases = paired.cases.join(tallies, "position", how="left", maintain_order="left")

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Doubt:
-    """``clause`` goes into the headline, and ``advice`` is a sentence that gives the way forward."""
+    """Something that could not be judged.
+
+    ``clause`` goes into the headline, and ``advice`` is a sentence that gives the way forward.
+    """
 
     clause: str
     advice: str = ""

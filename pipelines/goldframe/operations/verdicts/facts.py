@@ -9,7 +9,7 @@ from goldframe.errors import SourceError
 from goldframe.model.tables import Header
 
 
-class Rerun(msgspec.Struct):
+class RerunScores(msgspec.Struct):
     """An extra call that ``bench`` made to confirm a suspect or to measure the noise. It enters no mean."""
 
     case_id: str
@@ -18,13 +18,13 @@ class Rerun(msgspec.Struct):
     scores: dict[str, float | None] = {}
 
 
-class EarlyStop(msgspec.Struct):
+class CasesNotRun(msgspec.Struct):
     """The ids of the cases that ``bench --stop-early`` did not reach."""
 
     not_run: list[str] = []
 
 
-class RunFacts(msgspec.Struct):
+class HeaderFacts(msgspec.Struct):
     """The keys of a header that bear on a verdict.
 
     A direction list that is None was not recorded, whereas an empty one says that there is no such dimension.
@@ -37,8 +37,8 @@ class RunFacts(msgspec.Struct):
     higher_is_better: list[str] | None = None
     informational: list[str] = []
     unread_scores: list[str] = []
-    reruns: list[Rerun] = []
-    stopped_early: EarlyStop | None = None
+    reruns: list[RerunScores] = []
+    stopped_early: CasesNotRun | None = None
     unfinished: str | None = None  # How another tool's file shows that it holds only part of its run.
 
     def direction(self, dimension: str) -> Literal["lower", "higher"] | None:
@@ -55,10 +55,10 @@ def extra_of(header: Header) -> dict[str, Any]:
     return header.extra if isinstance(header.extra, dict) else {}
 
 
-def facts_of(header: Header) -> RunFacts:
+def facts_of(header: Header) -> HeaderFacts:
     """Reads the facts of a header. Raises ``SourceError`` if a key that decides a verdict has the wrong shape."""
     extra = extra_of(header)
-    given = {key: extra[key] for key in RunFacts.__struct_fields__ if extra.get(key) not in (None, False)}
+    given = {key: extra[key] for key in HeaderFacts.__struct_fields__ if extra.get(key) not in (None, False)}
     # Other tools, and people, use `evaluators` for lists of names, which hold no versions.
     versions = given.pop("evaluators", None)
     if isinstance(versions, dict):
@@ -66,12 +66,12 @@ def facts_of(header: Header) -> RunFacts:
     if given.get("stopped_early") is True:
         given["stopped_early"] = {}
     try:
-        return msgspec.convert(given, RunFacts)
+        return msgspec.convert(given, HeaderFacts)
     except msgspec.ValidationError as error:
         raise SourceError(f"{header.source}: the header is damaged ({error}). Mend that key, or remove it.") from None
 
 
-def combined(many: Sequence[RunFacts]) -> RunFacts:
+def combined(many: Sequence[HeaderFacts]) -> HeaderFacts:
     """The facts of several runs as one. An evaluator whose version varies among them gets all its versions."""
     if len(many) == 1:
         return many[0]
@@ -86,16 +86,16 @@ def combined(many: Sequence[RunFacts]) -> RunFacts:
 
     versions = {name: " and ".join(found) for name, found in evaluator_versions(many).items()}
     lists = {key: union(key) for key in ("lower_is_better", "higher_is_better", "informational", "unread_scores")}
-    return RunFacts(shared("target"), shared("labels"), versions, **lists)
+    return HeaderFacts(shared("target"), shared("labels"), versions, **lists)
 
 
-def evaluator_versions(many: Sequence[RunFacts]) -> dict[str, list[str]]:
+def evaluator_versions(many: Sequence[HeaderFacts]) -> dict[str, list[str]]:
     """The distinct versions that some runs record for each dimension."""
     names = dict.fromkeys(name for facts in many for name in facts.evaluators)
     return {name: sorted({facts.evaluators[name] for facts in many if name in facts.evaluators}) for name in names}
 
 
-def refuse_opposite_directions(sources: Sequence[tuple[str, RunFacts, Sequence[str]]]) -> None:
+def refuse_opposite_directions(sources: Sequence[tuple[str, HeaderFacts, Sequence[str]]]) -> None:
     """Raises if sources disagree on which way is better. Takes each one's name, facts and dimensions."""
     stated: dict[tuple[str, str | None], str] = {}
     for source, facts, dimensions in sources:

@@ -14,14 +14,17 @@ _KEY = ["case_id", "input_hash"]
 
 @dataclass(frozen=True)
 class Pairs:
-    """``positions`` has a row ``(position, partner)`` for each pair. ``conflicts`` are ids that name two inputs."""
+    """The cases that two sources have in common.
+
+    ``positions`` has a row ``(position, partner)`` for each pair. ``conflicts`` are ids that name two inputs.
+    """
 
     positions: pl.DataFrame
     conflicts: list[str]
 
 
 def pair_cases(old: pl.DataFrame, new: pl.DataFrame) -> Pairs:
-    """Takes frames with the columns ``position``, ``case_id``, ``name``, ``input`` and ``input_hash``."""
+    """Pairs the cases of two frames, which have ``position, case_id, name, input, input_hash``."""
     by_id = old.select("position", *_KEY).join(new.select(*_KEY, partner="position"), _KEY).drop(_KEY)
     if by_id.height in (old.height, new.height):
         return Pairs(by_id, [])

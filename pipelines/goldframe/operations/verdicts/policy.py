@@ -29,7 +29,10 @@ class IncreaseLimit:
 
 @dataclass(frozen=True)
 class Policy:
-    """The fields are the flags of ``check``. A value that makes no sense raises ``UsageError`` at once."""
+    """What a verdict accepts.
+
+    The fields are the flags of ``check``. A value that makes no sense raises ``UsageError`` at once.
+    """
 
     rule: Rule | None = None
     tolerance: float = 0.0

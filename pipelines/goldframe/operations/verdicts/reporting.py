@@ -20,8 +20,13 @@ _NONE = ShownAttempt()
 def of_check(check: Check) -> Report:
     facts = {"Rule": check.rule, "Model": check.model, "Tolerance": f"{check.tolerance:g}"}
     facts |= {"Alpha": f"{check.alpha:g}"} if check.alpha else {}
-    labels = {"before_label": "Expected", "after_label": "Actual"}
-    return Report(command="check", facts=facts, **labels | _shared(check, warns_of_falls=False))
+    return Report(
+        command="check",
+        facts=facts,
+        before_label="Expected",
+        after_label="Actual",
+        **_shared(check, warns_of_falls=False),
+    )
 
 
 def of_comparison(comparison: Comparison) -> Report:

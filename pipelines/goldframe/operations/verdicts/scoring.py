@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from goldframe.errors import SourceError
-from goldframe.operations.verdicts.facts import RunFacts
+from goldframe.operations.verdicts.facts import HeaderFacts
 from goldframe.operations.verdicts.policy import COSTS
 from goldframe.operations.verdicts.statistics.sample import Floats
 
@@ -33,7 +33,7 @@ def marks_of(results: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_human_scores(
-    results: pl.DataFrame, scores: pl.DataFrame, facts: RunFacts, scale: tuple[float, float] | None
+    results: pl.DataFrame, scores: pl.DataFrame, facts: HeaderFacts, scale: tuple[float, float] | None
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Puts each reviewer's score in place of the judge's, and works out ``overall`` again where one was used."""
     score, dimension = pl.col("score"), pl.col("dimension")

@@ -8,7 +8,7 @@ import polars as pl
 from goldframe.errors import SourceError
 from goldframe.model.tables import CASE_KEY, Header, Tables
 from goldframe.operations.verdicts import scoring
-from goldframe.operations.verdicts.facts import RunFacts, combined, facts_of, refuse_opposite_directions
+from goldframe.operations.verdicts.facts import HeaderFacts, combined, facts_of, refuse_opposite_directions
 from goldframe.operations.verdicts.pairing import pair_cases
 from goldframe.operations.verdicts.policy import COSTS
 from goldframe.operations.verdicts.runs import source_names
@@ -52,7 +52,7 @@ class Side:
     tables: Tables = field(repr=False)
     headers: Sequence[Header]
     model: str | None
-    facts: RunFacts
+    facts: HeaderFacts
     cases: pl.DataFrame
     members: pl.DataFrame
     means: pl.DataFrame

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import polars as pl
 
 from goldframe.operations.verdicts.calibration import Calibration
-from goldframe.operations.verdicts.facts import Rerun
+from goldframe.operations.verdicts.facts import RerunScores
 from goldframe.operations.verdicts.paired import PairedSides
 from goldframe.operations.verdicts.policy import Policy
 from goldframe.operations.verdicts.rules import Ruling
@@ -116,7 +116,7 @@ def find_suspects(
     return [_suspect(list(rows), run_ids[position], policy.tolerance) for position, rows in by_case]
 
 
-def settle(suspects: Sequence[Suspect], reruns: Sequence[Rerun], level: float) -> list[Suspect]:
+def settle(suspects: Sequence[Suspect], reruns: Sequence[RerunScores], level: float) -> list[Suspect]:
     """Gives each suspect the status that its reruns show. ``level`` is the chance of a false confirmation allowed."""
     settled, relapsed = [], []
     for suspect in suspects:

@@ -12,7 +12,7 @@ _NEGLIGIBLE = 1e-30
 
 @dataclass(frozen=True)
 class Chances:
-    """``of[i]`` is the probability of the value ``lowest + i``."""
+    """The distribution of a whole number: ``of[i]`` is the probability of the value ``lowest + i``."""
 
     lowest: int
     of: Floats

@@ -80,7 +80,7 @@ class Noise:
 
 
 def estimate(scores: Floats, is_overall: NDArray[np.bool_]) -> Noise:
-    """``scores`` is cases by runs by dimensions, with NaN where there is none."""
+    """Estimates the noise of ``scores``, which is cases by runs by dimensions, with NaN where there is none."""
     counts = np.isfinite(scores).sum(axis=1).astype(float)
     means = _divided(np.nansum(scores, axis=1), counts, np.nan)
     errors = np.nan_to_num(scores - means[:, None])

@@ -40,7 +40,9 @@ class OutlyingRun:
 
 
 def find(scores: Floats, span: float) -> OutlyingRun | None:
-    """Takes cases by runs by dimensions, with NaN where there is no score, and the length of the scale or 0.
+    """Finds a run that is far from the others, if there is one.
+
+    Takes cases by runs by dimensions, with NaN where there is no score, and the length of the scale or 0.
 
     Of two runs, it names the lower.
     """

@@ -27,7 +27,7 @@ def applies(differing: int, cases: int) -> bool:
 
 
 def p_values(cases: Sequence[tuple[Floats, Floats]]) -> Tails:
-    """Takes the old and the new scores of each case whose scores are not all equal."""
+    """Tests the change, given the old and new scores of each case whose scores are not all equal."""
     gains = [_possible_gains(before, after) for before, after in cases]
     step = max(float(np.abs(possible).max()) for possible in gains) / _STEPS or 1.0
     chances, observed = ZERO, 0
