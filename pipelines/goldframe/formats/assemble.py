@@ -83,6 +83,8 @@ class Assembly:
         """Takes the rows since the last drain."""
         has_ids = rows.projection.wants("cases", "case_id")
         cases = rows.frame("cases").with_columns(pl.col("position") + self.count)
+        if rows.projection.ids_only and not self._as_attempts:
+            cases = cases.with_columns(input_hash=pl.coalesce("input_hash", self._own_name()))
         frames = {"cases": self._identified(cases) if has_ids else _by_position(cases)}
         self._keys.append(keys_of(frames["cases"], has_ids))
         case_rows = {}
@@ -93,6 +95,8 @@ class Assembly:
         self._models |= dict.fromkeys(frames["results"]["model"].unique(maintain_order=True))
         frames = {table: self._in_order(table, frame) for table, frame in frames.items()}
         frames = self._redacted(frames, rows)
+        if rows.projection.ids_only:
+            frames["cases"] = frames["cases"].with_columns(input=pl.lit(None, pl.String))
         parts = {table: self._spool.keep(frame) if self._spool else frame for table, frame in frames.items()}
         self._batches.append(_HeldBatch(self.count, parts, case_rows))
         self._findings += rows.findings

@@ -3,6 +3,7 @@
 Snapshots store the hash, so the algorithm in docs/tables.md must never change.
 """
 
+import struct
 import unicodedata
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import msgspec
 import xxhash
 
 from goldframe.io import jsontext
+from goldframe.io.slices import in_slices
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,7 +37,7 @@ def input_hash(value: Any) -> str:
 
 def input_hashes(inputs: "pl.Series") -> "pl.Series":
     """Returns the ``input_hash`` of each JSON text."""
-    return hex_digits(xxh3(canonical_inputs(inputs))).alias("input_hash")
+    return in_slices(lambda some: hex_digits(xxh3(canonical_inputs(some))), inputs).alias("input_hash")
 
 
 def hex_digits(hashes: "pl.Series") -> "pl.Series":
@@ -44,7 +46,8 @@ def hex_digits(hashes: "pl.Series") -> "pl.Series":
 
     if hashes.is_empty():
         return pl.Series(dtype=pl.String)
-    return pl.read_lines(hashes.to_numpy().astype(">u8").tobytes().hex("\n", 8).encode()).to_series().rechunk()
+    packed = struct.pack(f">{len(hashes)}Q", *hashes.to_list())
+    return pl.read_lines(packed.hex("\n", 8).encode()).to_series().rechunk()
 
 
 def xxh3(texts: "pl.Series") -> "pl.Series":

@@ -16,6 +16,7 @@ class Projection:
         given_record: The parts that are enough from a reader that fills ``cases.record``.
         first: Only this many first cases need their columns. The others are still read, checked and counted.
         rows_only: Results and scores are used whatever their case and attempt, so repeats need not be merged.
+        ids_only: Inputs serve only to make ids, so ``input`` may be null and ``input_hash`` may mean nothing.
     """
 
     parts: frozenset[str] | None = None
@@ -25,6 +26,7 @@ class Projection:
     given_record: frozenset[str] | None = None
     first: int | None = None
     rows_only: bool = False
+    ids_only: bool = False
 
     @classmethod
     def of(cls, *parts: str, models: tuple[str, ...] | None = None, winner: bool = False) -> "Projection":

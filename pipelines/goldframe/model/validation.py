@@ -1,6 +1,7 @@
 """Checks the five tables against their schemas, and turns each broken rule into a finding that names the row."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -53,14 +54,29 @@ def _faults(table: str, frame: pl.DataFrame) -> Iterator[tuple[int, str]]:
         raise SourceError(f"The column '{name}' of the table {table} is {found}, and must be {meant}.")
     if frame.is_empty():
         return
+    # Pandera takes about a millisecond for each column, so it is given only those that could break a rule.
+    in_doubt = tuple(
+        name
+        for name, column in schema.columns.items()
+        if (column.checks and frame[name].count()) or (not column.nullable and frame[name].has_nulls())
+    )
     try:
-        schema.validate(frame, lazy=True)
+        _schema_of(table, in_doubt).validate(frame, lazy=True)
     except SchemaErrors as errors:
         for error in errors.schema_errors:
             column = error.schema.name if error.schema.name in wanted else None
             passed = frame[column].is_not_null() if error.check == "not_nullable" else _check_output(error)
             for index in (~passed).arg_true():
                 yield index, _reason(error.check, column, frame[column][index] if column else None)
+
+
+@cache
+def _schema_of(table: str, columns: tuple[str, ...]) -> Any:
+    """A table's rules for whole rows, and those of some of its columns."""
+    from pandera.polars import DataFrameSchema
+
+    schema = MODELS[table].to_schema()
+    return DataFrameSchema({name: schema.columns[name] for name in columns}, checks=schema.checks, name=schema.name)
 
 
 def _check_output(error: Any) -> pl.Series:

@@ -34,6 +34,11 @@ class _SpooledStream:
         self._names = [name for name in parts[0].schema if any(name in part.columns for part in parts)] or ["source"]
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        if not any(part.is_spilled for part in self._parts):
+            import polars as pl
+
+            # There is nothing to put off, and importing PyArrow would take longer than most scans.
+            return pl.concat(part.read(self._names) for part in self._parts).__arrow_c_stream__()
         import pyarrow as pa
 
         schema = pa.table(ArrowStream(self._parts[0].schema.to_frame()[self._names])).schema

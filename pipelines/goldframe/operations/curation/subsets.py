@@ -57,7 +57,8 @@ def read_population(
     if output is not None and not to and not others and isinstance(source, str | os.PathLike):
         suffix = Path(plain_name(os.fspath(source))).suffix.lower()
         if suffix in _TABLE_SUFFIXES and Path(output).suffix.lower() in ("", suffix) and Path(source).is_file():
-            projection = Projection.of("sources", *(f"cases.{column}" for column in ("name", "record", *columns)))
+            parts = frozenset({"sources", *(f"cases.{column}" for column in ("name", "record", *columns))})
+            projection = Projection(parts, ids_only="input" not in columns)
             return Population(*read_in_stages(source, projection, reading))
     return Population(read(sources, EVERYTHING, reading))
 

@@ -6,6 +6,7 @@ with datasets as (
 shared_inputs as (
     select source, input_hash, min(position) as first
     from cases
+    where input_hash in (select input_hash from cases where name is null)
     group by all
     -- Cases with ids of their own may share an input on purpose.
     having count(*) > 1 and count(name) < count(*)

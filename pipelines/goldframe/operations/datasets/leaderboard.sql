@@ -1,10 +1,12 @@
 -- One row per source and model; with $by, per slice too. A case counts once in a mean, however many attempts it had.
-with members as (
-    select source, case_id, unnest(case when $by::varchar is null then [null] else slices($by, tags, metadata) end) as slice
-    from cases
+-- Grouping by case is most of the work, so the plan leaves it out where no case has a second attempt.
+set variable has_attempts = (select coalesce(max(attempt) > 1, false) from results);
+
+with members as not materialized (
+    select source, case_id, unnest(slices($by::varchar, tags, metadata)) as slice from cases where $by is not null
 ),
 
-measured as (
+measured as not materialized (
     select source, case_id, model, dimension, score from scores where dimension <> 'overall'
     union all
     select source, case_id, model, 'overall', coalesce(s.score, r.overall)
@@ -13,7 +15,12 @@ measured as (
 ),
 
 case_means as (
-    select source, case_id, model, dimension, avg(score) as score from measured where score is not null group by all
+    select source, case_id, model, dimension, avg(score) as score
+    from measured
+    where score is not null and getvariable('has_attempts')
+    group by all
+    union all
+    from measured where score is not null and not getvariable('has_attempts')
 ),
 
 spreads as (
@@ -27,14 +34,14 @@ spreads as (
         end as stderr,
         min(score) as min,
         max(score) as max
-    from case_means join members using (source, case_id)
+    from case_means left join members using (source, case_id)
     group by all
 ),
 
 runs as (
     select
         source, model, slice,
-        count(distinct case_id) as cases,
+        case when getvariable('has_attempts') then count(distinct case_id) else count(*) end as cases,
         count(*) as results,
         count(*) filter (status = 'failed') as failed,
         count(*) filter (status = 'unscored') as unscored,
@@ -42,7 +49,7 @@ runs as (
         count(cost_usd) as costed,
         quantile_cont(latency_ms, 0.5) filter (status <> 'failed') as latency_p50_ms,
         quantile_cont(latency_ms, 0.95) filter (status <> 'failed') as latency_p95_ms
-    from results join members using (source, case_id)
+    from results left join members using (source, case_id)
     group by all
 )
 

@@ -109,7 +109,7 @@ def stats(
     """
     optional = (({"cases.tags"}, by), (PASS_K_COLUMNS, pass_k), (CONFUSION_COLUMNS, confusion))
     parts = _PARTS.union(leaderboard.COLUMNS, *(columns for columns, is_asked in optional if is_asked))
-    tables = read(source, Projection(parts), reading)
+    tables = read(source, Projection(parts, ids_only=True), reading)
     if pass_k is None and not confusion:
         is_dataset = all(header.holds == "cases" for header in tables.headers)
         return _of_dataset(tables, by) if is_dataset else leaderboard.leaderboard(tables, by)
