@@ -1,5 +1,7 @@
 """Tells which cells of a text column are JSON."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import msgspec
 import polars as pl
 
@@ -11,8 +13,11 @@ _CELLS_AT_ONCE = 5000
 def is_json(column: pl.Series) -> pl.Series:
     """True for each cell that is null or holds exactly one JSON value."""
     cells = column.drop_nulls()
-    if all(_are_json(cells.slice(start, _CELLS_AT_ONCE)) for start in range(0, len(cells), _CELLS_AT_ONCE)):
-        return pl.Series([True]).new_from_index(0, len(column))
+    slices = (cells.slice(start, _CELLS_AT_ONCE) for start in range(0, len(cells), _CELLS_AT_ONCE))
+    # One thread parses while the other joins, for which Polars releases the GIL.
+    with ThreadPoolExecutor(2) as pool:
+        if all(pool.map(_are_json, slices)):
+            return pl.Series([True]).new_from_index(0, len(column))
     return pl.Series([cell is None or _is_json(cell) for cell in column])
 
 

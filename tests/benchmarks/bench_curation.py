@@ -26,6 +26,10 @@ JOBS = {
 both = rows.join(others[0], on="id", how="full")
 print(both.filter(pl.any_horizontal(pl.col(name).ne_missing(pl.col(f"{name}_right")) for name in rows.columns)).rows())
 """,
+    "validate": """
+blank = pl.col("question").str.strip_chars().fill_null("") == ""
+print(rows.filter(blank | pl.col("id").is_duplicated()).rows())
+""",
     "overlap": 'print(others[0].with_columns(key=plain).join(rows.with_columns(key=plain), on="key").rows())',
 }
 DATASKETCH = """
@@ -64,19 +68,25 @@ def commands(count):
         "sample": (("sample", cases, "-n", "1000", "-o", "out.jsonl", "--force"), [cases]),
         "diff": (("diff", cases, edited(count)), [cases, edited(count)]),
         "overlap": (("overlap", test_set, cases, "--similarity", "1"), [cases, test_set]),
+        "validate": (("validate", cases), [cases]),
     }
 
 
 def queries(count):
-    """For each job, goldframe's arguments and the same query over the bare file."""
+    """For each job, goldframe's command and the same query over the bare file."""
     by_topic = "select metadata->>'topic', count(*) from cases group by 1"
     found = {
-        f"sql, count by topic, {name}": ((by_topic, path), f"select topic, count(*) from '{path}' group by 1")
+        f"sql, count by topic, {name}": (("sql", by_topic, path), f"select topic, count(*) from '{path}' group by 1")
         for name, path in (("CSV", questions(count)), ("JSONL", questions(count, ".jsonl")))
     }
     found["sql, mean per model, CSV"] = (
-        ("select model, avg(overall) from results group by 1", results(count), *RESULTS_MAP),
+        ("sql", "select model, avg(overall) from results group by 1", results(count), *RESULTS_MAP),
         f"select model, avg(correct) from '{results(count)}' group by 1",
+    )
+    figures = "count(distinct id), count(*), avg(correct), stddev_samp(correct), min(correct), max(correct)"
+    found["stats on results, CSV"] = (
+        ("dataset", "stats", results(count), *RESULTS_MAP),
+        f"select model, {figures} from '{results(count)}' group by 1",
     )
     return found
 
@@ -84,17 +94,20 @@ def queries(count):
 def tables(count):
     row = versus(f"SQL and curation of {count:,} rows")
     for job, (ours, theirs) in queries(count).items():
-        row(job, goldframe("sql", *ours), "bare DuckDB", python(DUCKDB, theirs), "0.25x")
+        row(job, goldframe(*ours), "bare DuckDB", python(DUCKDB, theirs), "0.25x")
     for job, (ours, files) in commands(count).items():
         row(job, goldframe("dataset", *ours, codes=(0, 1)), "bare Polars", python(POLARS + JOBS[job], *files), "0.4x")
+    large, small = (goldframe("dataset", "show", questions(size)) for size in (count, 50))
+    row("show", large, "show of 50 rows", small, "0.33x")
 
 
 def growth(count):
     row = table(f"From {count:,} rows to ten times as many", "Job", "Time", "Growth", "Peak MB", "Target")
 
     def timings(size):
-        lines = {job: ("sql", *ours) for job, (ours, _) in queries(size).items()}
+        lines = {job: ours for job, (ours, _) in queries(size).items()}
         lines |= {job: ("dataset", *ours) for job, (ours, _) in commands(size).items()}
+        lines["show"] = ("dataset", "show", questions(size))
         return ((job, goldframe(*line, codes=(0, 1), repeats=1)) for job, line in lines.items())
 
     for (job, small), (_, large) in zip(timings(count), timings(count * 10), strict=True):

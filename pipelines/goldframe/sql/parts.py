@@ -98,7 +98,7 @@ class Spooled:
                 found[name] = pl.Series(dtype=self.schema[name]).clear(self.height)
             else:
                 whole = column.read() if isinstance(column, _SpilledColumn) else column
-                found[name] = whole if self.rows is None else whole.gather(self.rows)
+                found[name] = whole if self.rows is None else gathered(whole, self.rows)
         return pl.DataFrame(found)
 
     def filter(self, mask: "pl.Series") -> "Spooled":
@@ -156,6 +156,14 @@ class Spool:
                 "space of about four times its size. Free some, or name another folder in TMPDIR."
             ) from None
         return _SpilledColumn(self, offset, self.file.tell() - offset)
+
+
+def gathered(column: "pl.Series", rows: "pl.Series") -> "pl.Series":
+    """Returns some rows of a column. A few texts are copied, or they would keep the memory of all the others."""
+    import polars as pl
+
+    some = column.gather(rows)
+    return some + "" if some.dtype == pl.String and len(some) < len(column) // 2 else some
 
 
 def _size(column: "pl.Series") -> int:

@@ -162,4 +162,4 @@ def by_distinct(column: Column, convert: Callable[[list[Any]], pl.Series]) -> pl
 
 def _encoded(values: pl.Series) -> pl.Series:
     wrapped = values.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
-    return where(values.is_not_null(), wrapped.str.slice(len('{"v":')).str.head(-1))
+    return where(values.is_not_null(), wrapped.str.strip_prefix('{"v":').str.strip_suffix("}"))

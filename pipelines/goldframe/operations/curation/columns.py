@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from goldframe.model.tables import CASE_KEY, Tables
+from goldframe.sql.parts import gathered
 
 
 def per_case(tables: Tables, columns: Sequence[str], compute: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
@@ -17,14 +18,10 @@ def cases_at(tables: Tables, rows: pl.Series, columns: Sequence[str]) -> pl.Data
     wanted = rows.unique().sort()
     found, start = [], 0
     for batch in tables.column_batches("cases", columns):
-        found.append(_compact(batch[wanted.filter(wanted.is_between(start, start + batch.height, "left")) - start]))
+        own = wanted.filter(wanted.is_between(start, start + batch.height, "left")) - start
+        found.append(pl.DataFrame([gathered(column, own) for column in batch]))
         start += batch.height
     return pl.concat(found)[wanted.search_sorted(rows)]
-
-
-def _compact(frame: pl.DataFrame) -> pl.DataFrame:
-    """Copies the texts, which would otherwise keep the memory of their whole batch."""
-    return frame.with_columns(pl.col(pl.String) + "")
 
 
 def mask_of(tables: Tables, rows: pl.Series) -> pl.Series:
