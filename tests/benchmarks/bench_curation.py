@@ -150,7 +150,7 @@ def recall(count=100_000, sample=300):
         rivals = (sets[other] for other in kept if other < number and 0.9 <= len(sets[other]) / len(own) <= 1 / 0.9)
         return any((shared := len(own & other)) / (len(own) + len(other) - shared) >= 0.9 for other in rivals)
 
-    twins = [number for number in range(9, count, count // sample // 10 * 10) if has_twin(number)]
+    twins = [number for number in range(9, count, count // sample // 10 * 10 or 10) if has_twin(number)]
     return sum(number in dropped for number in twins), len(twins)
 
 

@@ -10,10 +10,11 @@ import pytest
 
 import goldframe
 from goldframe.formats.document import Document
+from goldframe.io import slices
 from goldframe.loading import batches, sources
 from goldframe.model.projection import EVERYTHING
 from goldframe.model.tables import NAMES
-from goldframe.sql import parts
+from goldframe.sql import database, parts
 
 RESULTS = {"map": ["model=model", "score.ok=ok"]}
 
@@ -34,6 +35,8 @@ def in_batches(monkeypatch):
         monkeypatch.setattr(Document, "chunks", lambda document, *_: chunks(document, 1500))
         monkeypatch.setattr(batches, "_SPOOLED_CASES", 5)
         monkeypatch.setattr(parts, "MEMORY_BYTES", memory_bytes)
+        monkeypatch.setattr(database, "_ARROW_BATCH_ROWS", 20)
+        monkeypatch.setattr(slices, "_SLICE_ROWS", 7)
 
     return begin
 

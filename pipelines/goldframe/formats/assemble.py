@@ -95,7 +95,7 @@ class Assembly:
         self._models |= dict.fromkeys(frames["results"]["model"].unique(maintain_order=True))
         frames = {table: self._in_order(table, frame) for table, frame in frames.items()}
         frames = self._redacted(frames, rows)
-        if rows.projection.ids_only:
+        if rows.projection.drops_inputs:
             frames["cases"] = frames["cases"].with_columns(input=pl.lit(None, pl.String))
         parts = {table: self._spool.keep(frame) if self._spool else frame for table, frame in frames.items()}
         self._batches.append(_HeldBatch(self.count, parts, case_rows))

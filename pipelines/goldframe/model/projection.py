@@ -16,7 +16,7 @@ class Projection:
         given_record: The parts that are enough from a reader that fills ``cases.record``.
         first: Only this many first cases need their columns. The others are still read, checked and counted.
         rows_only: Results and scores are used whatever their case and attempt, so repeats need not be merged.
-        ids_only: Inputs serve only to make ids, so ``input`` may be null and ``input_hash`` may mean nothing.
+        ids_only: Hashes serve only to make ids, so ``input_hash`` may mean nothing, and ``input`` must be named too.
     """
 
     parts: frozenset[str] | None = None
@@ -35,6 +35,11 @@ class Projection:
     def plus(self, *parts: str) -> "Projection":
         """Returns a projection that also asks for ``parts``."""
         return self if self.parts is None else replace(self, parts=self.parts.union(parts))
+
+    @property
+    def drops_inputs(self) -> bool:
+        """Whether inputs are of no use once the cases have their ids."""
+        return self.ids_only and self.parts is not None and self.parts.isdisjoint({"cases", "cases.input"})
 
     def wants(self, table: str, column: str | None = None) -> bool:
         """Whether a column is needed or, without one, any column of the table."""

@@ -34,10 +34,10 @@ class _SpooledStream:
         self._names = [name for name in parts[0].schema if any(name in part.columns for part in parts)] or ["source"]
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        if not any(part.is_spilled for part in self._parts):
+        if sum(part.height for part in self._parts) <= _ARROW_BATCH_ROWS:
             import polars as pl
 
-            # There is nothing to put off, and importing PyArrow would take longer than most scans.
+            # These rows make one batch, and importing PyArrow would take longer than scanning them.
             return pl.concat(part.read(self._names) for part in self._parts).__arrow_c_stream__()
         import pyarrow as pa
 

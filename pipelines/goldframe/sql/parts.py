@@ -85,10 +85,6 @@ class Spooled:
     def height(self) -> int:
         return self.whole_height if self.rows is None else len(self.rows)
 
-    @property
-    def is_spilled(self) -> bool:
-        return any(isinstance(column, _SpilledColumn) for column in self.columns.values())
-
     def read(self, columns: Sequence[str] | None = None) -> "pl.DataFrame":
         import polars as pl
 

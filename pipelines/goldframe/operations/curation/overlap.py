@@ -18,7 +18,7 @@ from goldframe.operations.curation.duplicates import Duplicate, duplicates_of, l
 from goldframe.operations.curation.paths import read_both
 from goldframe.operations.curation.similarity import check_similarity, plain_texts, same_keys
 
-_PROJECTION = Projection.of("cases.case_id", "cases.text")
+_PROJECTION = Projection(frozenset({"cases.case_id", "cases.input", "cases.text"}), ids_only=True)
 _IMAGE = r'"image(?:_url)?":("(?:[^"\\]|\\.)*"|\{[^{}]*\})'
 
 

@@ -58,7 +58,7 @@ def read_population(
         suffix = Path(plain_name(os.fspath(source))).suffix.lower()
         if suffix in _TABLE_SUFFIXES and Path(output).suffix.lower() in ("", suffix) and Path(source).is_file():
             parts = frozenset({"sources", *(f"cases.{column}" for column in ("name", "record", *columns))})
-            projection = Projection(parts, ids_only="input" not in columns)
+            projection = Projection(parts, ids_only=True)
             return Population(*read_in_stages(source, projection, reading))
     return Population(read(sources, EVERYTHING, reading))
 

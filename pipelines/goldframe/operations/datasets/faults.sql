@@ -1,4 +1,5 @@
 -- What `validate` finds in the tables themselves, whatever format they were read from.
+-- A test of a list's length lets the plan leave out a whole scan.
 with datasets as (
     from sources where holds = 'cases'
 ),
@@ -35,7 +36,7 @@ faults as (
 
     select source, case_id, 'error', 'dimension', 'an expected score has a blank name.'
     from expected
-    where list_contains($blank::varchar[], dimension)
+    where len($blank::varchar[]) > 0 and list_contains($blank::varchar[], dimension)
 
     union all
 
@@ -43,6 +44,7 @@ faults as (
         format('the dimension ''{}'' looks misspelt. Did you mean ''{}''?', dimension, meant)
     from expected
     join (select unnest($misspelt::varchar[]) as dimension, unnest($meant::varchar[]) as meant) using (dimension)
+    where len($misspelt::varchar[]) > 0
 )
 
 select f.severity, f.rule, f.message, source, c.position, c.name, c.file
