@@ -30,7 +30,7 @@ def test_dedupe_keeps_the_first_and_every_field(cli):
     assert pairs(cli("dataset dedupe d.json --drop-conflicts --json").json["dropped"]) == [(2, 1), (4, 1)]
 
 
-@pytest.mark.parametrize("column", ["country", "image_id", "date"])
+@pytest.mark.parametrize("column", ["country", "product_id", "date"])
 def test_a_difference_in_any_column_is_a_conflict(column):
     rows = [
         {"id": n, "question": "Capital?", column: value, "created_at": f"2026-0{n}", "tags": [f"t{n}"]}
