@@ -46,12 +46,17 @@ def reuse(earlier: Tables, trials: Sequence[Trial], evaluators: Sequence[Evaluat
     for trial in trials:
         if old := answered.get(_identity(trial)):
             trial.run = old.run
-            if (old.case.ground_truth, old.case.metadata) == (trial.case.ground_truth, trial.case.metadata):
+            if _evidence(old) == _evidence(trial):
                 trial.judgements = {each.name: each for each in judgements[old.case.case_id, old.model, old.attempt]}
 
 
 def _identity(trial: Trial) -> tuple[str, str, str, int]:
     return trial.case.case_id, input_hash(trial.case.input), trial.model, trial.attempt
+
+
+def _evidence(trial: Trial) -> tuple[Any, ...]:
+    """What an evaluator sees of a case beside its input."""
+    return trial.case.ground_truth, trial.case.metadata or None, trial.case.extra or None
 
 
 def _result(row: dict[str, Any]) -> TargetResult:
