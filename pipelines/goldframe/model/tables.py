@@ -55,6 +55,11 @@ class Header:
     def scale(self) -> tuple[float, float] | None:
         return None if self.scale_min is None or self.scale_max is None else (self.scale_min, self.scale_max)
 
+    @property
+    def extra_keys(self) -> dict[str, Any]:
+        """The keys that have no column, such as a run's ``target`` or a golden set's ``calibration``."""
+        return self.extra if isinstance(self.extra, dict) else {}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tables:

@@ -29,7 +29,7 @@ from goldframe.operations.golden.selection import Existing, LeftOut, Selection, 
 from goldframe.operations.verdicts.baseline import Baseline, baseline_of, side_of_golden
 from goldframe.operations.verdicts.changes import changed_evaluators, changed_references
 from goldframe.operations.verdicts.doubt import some
-from goldframe.operations.verdicts.facts import HeaderFacts, extra_of
+from goldframe.operations.verdicts.facts import HeaderFacts
 from goldframe.operations.verdicts.side import Side
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ def update_golden(target: StrPath, reports: Sources, criteria: Criteria, reading
     path, name = os.fspath(target), as_given(target)
     with files.locked(path):
         before = read_editable(path, EVERYTHING)
-        recorded, baseline = extra_of(before.header), baseline_of(before.header)
+        recorded, baseline = before.header.extra_keys, baseline_of(before.header)
         criteria = replace(
             criteria,
             model=criteria.model or recorded.get("source_model"),
@@ -100,7 +100,7 @@ def _removed(recorded: dict[str, Any], baseline: Baseline | None, golden: Side) 
 def _refuse_mixture(golden: Side, selection: Selection) -> None:
     """Refuses to leave old scores beside those of another model or evaluator."""
     left = golden.means.join(selection.expected, ["position", "dimension"], how="anti")
-    usual = extra_of(golden.headers[0]).get("source_model")
+    usual = golden.headers[0].extra_keys.get("source_model")
     untouched = left.join(selection.kept, "position", how="anti")
     if usual not in (None, selection.model) and untouched.height:
         old, new, stale = f"of {usual}", f"of {selection.model}", untouched

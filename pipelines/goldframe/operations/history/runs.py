@@ -24,7 +24,7 @@ class DatedRun:
 
     def stated(self, key: str) -> Any:
         """What the run says of itself under ``key``, such as its ``labels``."""
-        return self.header.extra.get(key) if isinstance(self.header.extra, dict) else None
+        return self.header.extra_keys.get(key)
 
     @property
     def settings(self) -> dict[str, str]:

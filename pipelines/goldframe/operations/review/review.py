@@ -106,7 +106,7 @@ def _scales(tables: Tables, wanted: Sequence[str] | None, scale: str | None) -> 
     """The scale of each dimension, from all the source's scores, so that a selection's scores cannot be guessed."""
     judged = tables.scores.filter(pl.col("is_metric").ne_missing(True)).drop_nulls("score")
     scores = {name: rows["score"] for (name,), rows in judged.group_by("dimension", maintain_order=True)}
-    extra = tables.header.extra if isinstance(tables.header.extra, dict) else {}
+    extra = tables.header.extra_keys
     given = _parsed(scale)
     scales = []
     for name in dict.fromkeys(wanted or scores or ["overall"]):

@@ -16,7 +16,7 @@ from goldframe.model.identity import input_hashes
 from goldframe.model.tables import Header, Tables
 from goldframe.operations.editing.changes import OUT_OF_DATE
 from goldframe.operations.verdicts import scoring
-from goldframe.operations.verdicts.facts import extra_of, facts_of
+from goldframe.operations.verdicts.facts import facts_of
 from goldframe.operations.verdicts.policy import COSTS
 from goldframe.operations.verdicts.side import Side, link_cases
 
@@ -66,7 +66,7 @@ def describe_cases(cases: pl.DataFrame, expected: pl.DataFrame) -> dict[str, Any
 
 def baseline_of(header: Header) -> Baseline | None:
     """Reads a golden set's ``baseline`` key. None for a set that was typed, or made by release 0.1."""
-    stored = extra_of(header).get("baseline")
+    stored = header.extra_keys.get("baseline")
     if not (isinstance(stored, dict) and "cases_run" in stored):
         return None
     try:

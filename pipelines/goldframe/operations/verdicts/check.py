@@ -14,7 +14,6 @@ from goldframe.operations.verdicts import calibration, reporting, rules, runs, s
 from goldframe.operations.verdicts.baseline import baseline_of, side_of_golden
 from goldframe.operations.verdicts.calibration import Calibration
 from goldframe.operations.verdicts.check_outcome import Check
-from goldframe.operations.verdicts.facts import extra_of
 from goldframe.operations.verdicts.paired import PairedSides, overall_is_repeat, pair_sides
 from goldframe.operations.verdicts.policy import ALPHA, Names, Policy, Rule, as_names
 from goldframe.operations.verdicts.repeats import calibration_on_repeats
@@ -99,7 +98,7 @@ def check_against(golden: Tables, run: Tables, *, model: str | None = None, poli
     baseline = baseline_of(header)
     after = side_of_runs(run, model, human_scores=_prefers_human(header))
     paired = pair_sides(side_of_golden(golden, baseline), after, policy)
-    stored = extra_of(header).get("calibration")
+    stored = header.extra_keys.get("calibration")
     known = None
     if policy.rule != "floor":
         known = calibration_on_repeats(paired, baseline) if stored is None else calibration.parse(stored, header.source)
@@ -164,12 +163,12 @@ def _with_rules(
 
 
 def _source_model(golden: Header) -> str | None:
-    model = extra_of(golden).get("source_model")
+    model = golden.extra_keys.get("source_model")
     return None if model is None else str(model)
 
 
 def _prefers_human(golden: Header) -> bool:
-    return extra_of(golden).get("human_scores") is True
+    return golden.extra_keys.get("human_scores") is True
 
 
 def _require_expectations(golden: Tables) -> None:

@@ -50,14 +50,9 @@ class HeaderFacts(msgspec.Struct):
         return "higher" if self.lower_is_better is not None and dimension != "overall" else None
 
 
-def extra_of(header: Header) -> dict[str, Any]:
-    """The header's keys that have no column."""
-    return header.extra if isinstance(header.extra, dict) else {}
-
-
 def facts_of(header: Header) -> HeaderFacts:
     """Reads the facts of a header. Raises ``SourceError`` if a key that decides a verdict has the wrong shape."""
-    extra = extra_of(header)
+    extra = header.extra_keys
     given = {key: extra[key] for key in HeaderFacts.__struct_fields__ if extra.get(key) not in (None, False)}
     # Other tools, and people, use `evaluators` for lists of names, which hold no versions.
     versions = given.pop("evaluators", None)

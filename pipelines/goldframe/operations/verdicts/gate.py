@@ -11,7 +11,7 @@ from goldframe.io.text import counted
 from goldframe.model.options import Destination, Reading, Sources, paths_of
 from goldframe.operations.verdicts import runs, scoring
 from goldframe.operations.verdicts.doubt import Doubt, some
-from goldframe.operations.verdicts.facts import extra_of, facts_of
+from goldframe.operations.verdicts.facts import facts_of
 from goldframe.operations.verdicts.gate_outcome import Gate, LimitCheck, LimitType
 from goldframe.operations.verdicts.policy import COSTS, Names, Policy, as_names, named_number
 from goldframe.operations.verdicts.side import Side, side_of_runs
@@ -147,7 +147,7 @@ def _check(side: Side, limit: _Limit) -> LimitCheck:
 def _other_summaries(sides: Sequence[Side], checks: Sequence[LimitCheck]) -> Iterator[str]:
     """Notes where a report's summary has another overall score: evaly rounds twice, and may weigh in metrics."""
     for side in sides:
-        summaries = extra_of(side.headers[0]).get("summary") if len(side.headers) == 1 else None
+        summaries = side.headers[0].extra_keys.get("summary") if len(side.headers) == 1 else None
         summary = summaries.get(side.model) if isinstance(summaries, dict) else None
         stated = summary.get("overall_score") if isinstance(summary, dict) else None
         value = next((each.value for each in checks if (each.model, each.type) == (side.model, "threshold")), None)
