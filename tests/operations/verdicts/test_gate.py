@@ -80,6 +80,7 @@ def test_another_tools_run_that_was_cut_short_is_incomplete():
     cancelled = write_json("cancelled.json", header | {"status": "cancelled"})
     assert goldframe.gate(cancelled, threshold=1).verdict == "incomplete"
     assert goldframe.gate(cancelled, threshold=1, allow_missing=True).verdict == "passed"
+    assert goldframe.gate(goldframe.score(cancelled, score="exact_match"), threshold=0).verdict == "incomplete"
 
     write_json("m/results_1.json", {"results": {"qa": {}}, "n-samples": {"qa": {"effective": 9}}})
     samples = write_lines("m/samples_qa.jsonl", [lm_eval_row(0, "Peru?", acc=1)])

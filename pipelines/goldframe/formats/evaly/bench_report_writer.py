@@ -77,6 +77,7 @@ class RunFacts(msgspec.Struct, omit_defaults=True, kw_only=True):
     seed: int | None = None
     reruns: list[Rerun] = []
     stopped_early: EarlyStop | None = None
+    unfinished: str | None = None
 
 
 def bench_report(items: Sequence[Item], *, name: str, type: str, scale: Scale | None, facts: RunFacts) -> Object:

@@ -12,7 +12,7 @@ from goldframe.operations.running.session import Session
 
 @dataclass
 class BenchRun:
-    """``trials`` are in the dataset's order. ``source`` is the name of the report in its tables."""
+    """One bench's trials, in the dataset's order, and its report, which the tables call ``source``."""
 
     session: Session
     dataset: Tables

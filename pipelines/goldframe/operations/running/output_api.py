@@ -1,6 +1,5 @@
 """A client of the Output framework's HTTP API."""
 
-import email.utils
 import random
 import time
 from collections.abc import Mapping
@@ -14,6 +13,7 @@ import msgspec
 from goldframe.errors import SourceError, TargetError, UsageError
 from goldframe.io import dependencies, jsontext
 from goldframe.io.text import shortened
+from goldframe.operations.running.pacing import retry_after_seconds
 
 MAX_REPLY_BYTES = 256 << 20
 MAX_REQUEST_BYTES = 2_000_000
@@ -254,7 +254,7 @@ class OutputApi:
             status,
             kind=str(refusal.error),
             transient=status in _TRANSIENT,
-            wait=_seconds_to_wait(reply.headers.get("Retry-After", "")),
+            wait=retry_after_seconds(reply.headers.get("Retry-After")) or 0,
         )
 
     def _masked(self, text: str) -> str:
@@ -289,12 +289,3 @@ def _read(reply: httpx.Response, deadline: float, place: str) -> memoryview:
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The reply is too slow.")
     return memoryview(content)
-
-
-def _seconds_to_wait(retry_after: str) -> float:
-    """The header holds either a number of seconds or a date."""
-    with suppress(ValueError, OverflowError):
-        if retry_after.isdecimal():
-            return float(retry_after)
-        return email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return 0

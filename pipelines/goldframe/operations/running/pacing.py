@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from goldframe.errors import TargetError, UsageError
@@ -96,3 +97,14 @@ class Pacer:
     def _sleep(self, seconds: float) -> None:
         if self._closed.wait(seconds):
             raise FinalError("the run was stopped")
+
+
+def retry_after_seconds(header: str | None) -> float | None:
+    """Reads a ``Retry-After`` header, which is a number of seconds or a date."""
+    from email.utils import parsedate_to_datetime
+
+    with suppress(ValueError, TypeError):
+        return max(0.0, float(str(header)))
+    with suppress(ValueError, TypeError, OverflowError):
+        return max(0.0, parsedate_to_datetime(str(header)).timestamp() - time.time())
+    return None

@@ -15,7 +15,7 @@ _TELLING_START = 16
 
 
 def without_secrets_of(raw: Any, redacted: Any, value: Any) -> Any:
-    """``value``, without the texts that redaction took out of ``raw`` to make ``redacted``."""
+    """Hides in ``value`` the texts that redaction took out of ``raw`` to make ``redacted``."""
     secrets = {each for each in _removed(raw, redacted) if len(each) >= _SHORTEST_SECRET}
     if not secrets:
         return value

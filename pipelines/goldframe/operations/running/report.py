@@ -102,8 +102,7 @@ def tables_of(document: dict[str, Any], source: str) -> Tables:
 def _directions(evaluators: Sequence[Rules], dataset: Header | None) -> list[str] | None:
     """The dimensions in which lower is better. None where only the dataset knows, so that its word stands alone."""
     declared = [each.name for each in evaluators if each.lower_is_better]
-    extra = dataset and dataset.extra
-    listed = as_tags(extra.get("lower_is_better")) or [] if isinstance(extra, dict) else []
+    listed = as_tags(dataset.extra_keys.get("lower_is_better") if dataset else None) or []
     inherited = [each.name for each in evaluators if each.name in listed and not each.lower_is_better]
     return declared + inherited if declared or (evaluators and not inherited) else None
 

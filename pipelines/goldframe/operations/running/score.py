@@ -129,8 +129,12 @@ def score(
 
 def _facts(run: Tables, labels: dict[str, str]) -> RunFacts:
     """The outputs are still those of the run's target, and it still lacks the cases that an early stop left out."""
-    said = stored.facts_of(run)
-    kept = {key: said[key] for key in ("target", "target_version", "labels", "seed", "stopped_early") if key in said}
+    said = run.header.extra_keys
+    kept = {
+        key: said[key]
+        for key in ("target", "target_version", "labels", "seed", "stopped_early", "unfinished")
+        if key in said
+    }
     try:
         facts = msgspec.convert(kept, RunFacts)
     except msgspec.ValidationError:  # Another tool uses one of these keys in its own way.

@@ -21,8 +21,7 @@ _USAGE = ("latency_ms", "cost_usd", "input_tokens", "output_tokens")
 
 def facts_of(tables: Tables) -> dict[str, Any]:
     """What the only source says of itself, such as its target and its evaluators' versions."""
-    extra = tables.header.extra
-    return extra if isinstance(extra, dict) else {}
+    return tables.header.extra_keys
 
 
 def stored_trials(run: Tables) -> list[Trial]:

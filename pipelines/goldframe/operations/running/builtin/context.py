@@ -14,7 +14,10 @@ from goldframe.operations.running.pacing import Pacer
 
 @dataclass
 class Services:
-    """``stack`` closes the clients. ``paid`` names the models that cost money, ``judged`` the judge's dimensions."""
+    """The clients, keys and rate limit of one run.
+
+    ``stack`` closes the clients. ``paid`` names the models that cost money, ``judged`` the judge's dimensions.
+    """
 
     read_variables: Callable[[], Mapping[str, str]]
     secrets: Secrets

@@ -13,7 +13,7 @@ Role = Literal["model", "judge"]
 
 @dataclass(frozen=True)
 class Provider:
-    """``bare_names`` matches the models that may be named without the provider."""
+    """A service of chat models. ``bare_names`` matches the models that may be named without it."""
 
     url: str | None
     key_variable: str | None = None

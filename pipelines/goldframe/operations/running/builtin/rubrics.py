@@ -18,7 +18,10 @@ _ASKS_FOR_LETTERING = re.compile(
 
 @dataclass(frozen=True)
 class Rubric:
-    """``needs`` is the evidence without which it does not apply, and ``uses`` what is shown too where there is any."""
+    """What a judge is asked in one dimension.
+
+    ``needs`` is the evidence without which it does not apply, and ``uses`` what is shown too where there is any.
+    """
 
     text: str
     scale: tuple[int, int] = (0, 1)

@@ -1,18 +1,16 @@
 """Decides what a provider's failure means: try again, give up this call, or stop the run."""
 
 import re
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 
 import msgspec
 
 from goldframe.errors import TargetError
 from goldframe.io.text import shortened
 from goldframe.operations.running.calls import CallError
-from goldframe.operations.running.pacing import BusyError, FinalError, UnreachableError
+from goldframe.operations.running.pacing import BusyError, FinalError, UnreachableError, retry_after_seconds
 
 _PASSING_STATUSES = (408, 409, 425, 429)
 # Gemini refuses a key with 400, and OpenAI reports an empty account with 429.
@@ -42,7 +40,7 @@ class Service:
             return TargetError(f"{said} Check the model's name and the server's address.")
         if status < 500 and status not in _PASSING_STATUSES:
             return FinalError(said)
-        pause = _retry_after(headers.get("retry-after"))
+        pause = retry_after_seconds(headers.get("retry-after"))
         return CallError(said) if pause is None else BusyError(said, pause)
 
     def disconnection(self, error: BaseException, *, was_connected: bool) -> CallError:
@@ -66,12 +64,3 @@ def _message_in(body: str) -> str:
         inner = found[0] if isinstance(found, list) else found.get("error") or found.get("detail")
         found = inner or (found.get("message") or found.get("msg") if isinstance(found, dict) else None)
     return found if isinstance(found, str) and found else body or "no reason given"
-
-
-def _retry_after(header: str | None) -> float | None:
-    """The header is a number of seconds or a date."""
-    with suppress(ValueError, TypeError):
-        return max(0.0, float(str(header)))
-    with suppress(ValueError, TypeError, OverflowError):
-        return max(0.0, parsedate_to_datetime(str(header)).timestamp() - time.time())
-    return None
