@@ -39,7 +39,7 @@ def test_a_query_result_is_replaced_until_it_is_edited_or_copied():
     assert Path("a.csv").read_bytes() == b"n\n2\n"
     Path("a.csv").write_bytes(b"n\n3\n")
     for path in ("a.csv", "copy.csv"):
-        with pytest.raises(OutputError, match="another file" if kind == "rejects" else "--force"):
+        with pytest.raises(OutputError, match="--force"):
             files.write_output(path, b"n\n4\n", kind="query")
 
 

@@ -19,7 +19,7 @@ from goldframe.io.messages import redacted
 def _commands() -> dict[str, CommandInfo]:
     """Every command by its full name, such as ``dataset show``."""
     names = {name.split()[-1]: name for names in JOBS.values() for name in names}
-    found = {}
+    found: dict[str, CommandInfo] = {}
     for module in pkgutil.iter_modules(goldframe.cli.__path__):
         for app in vars(import_module(f"goldframe.cli.{module.name}")).values():
             if isinstance(app, typer.Typer):

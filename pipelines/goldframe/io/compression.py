@@ -70,6 +70,4 @@ def _blocks(data: memoryview, name: str) -> Iterator[bytes]:
                 start += len(fed) - len(member.unused_data)
     except (zlib.error, zstandard.ZstdError):
         kind = "gzip" if is_gzip else "Zstandard"
-        raise SourceError(
-            f"{name}: this is not {kind} data, or it is damaged. If it is plain, rename it."
-        ) from None
+        raise SourceError(f"{name}: this is not {kind} data, or it is damaged. If it is plain, rename it.") from None

@@ -337,12 +337,17 @@ def _copy_to_device(temporary: Path, path: StrPath) -> None:
         shutil.copyfileobj(content, device)
 
 
+def _raise_each(signals: list[int]) -> None:
+    for number in signals:
+        signal.raise_signal(number)
+
+
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """Puts off the signals that ask a process to stop. A mask would not do, since Polars has threads of its own."""
     caught: list[int] = []
     with ExitStack() as undo:
-        undo.callback(lambda: [signal.raise_signal(number) for number in caught])
+        undo.callback(_raise_each, caught)
         if threading.current_thread() is threading.main_thread():
             for number in _STOP_SIGNALS:
                 if (handler := signal.getsignal(number)) is not None:

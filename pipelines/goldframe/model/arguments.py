@@ -71,7 +71,7 @@ def with_checked_arguments(function: Function) -> Function:
 
 def keyword_hints(function: Callable[..., Any]) -> dict[str, Any]:
     """The type of each argument that can be given by name, including those of ``**options: Unpack[SomeDict]``."""
-    hints = {}
+    hints: dict[str, Any] = {}
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind is parameter.VAR_KEYWORD:
             for options in get_args(parameter.annotation):
@@ -120,7 +120,7 @@ def _fits_one(value: Any, hint: Any) -> bool:
 
 
 def _noun(hint: Any) -> str:
-    nouns = []
+    nouns: list[str] = []
     for choice in _choices(hint):
         kind = get_origin(choice) or choice
         if kind is Literal:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import UNSET
 
-import goldframe
 from goldframe.errors import SourceError
 from goldframe.io import jsontext
 from goldframe.io.paths import StrPath
@@ -296,6 +295,8 @@ class Tables:
             OutputError: The format would lose something, or the file may not be replaced.
         """
         # Writers lie in a layer above this one, so they are reached through the public interface.
+        import goldframe
+
         goldframe.convert(self, path, to=to, allow_loss=allow_loss, raw=raw, force=force)
 
     def describe(self) -> Iterator[Block]:

@@ -65,7 +65,7 @@ def _faults(table: str, frame: pl.DataFrame) -> Iterator[tuple[int, str]]:
     except SchemaErrors as errors:
         for error in errors.schema_errors:
             column = error.schema.name if error.schema.name in wanted else None
-            passed = frame[column].is_not_null() if error.check == "not_nullable" else _check_output(error)
+            passed = frame[str(column)].is_not_null() if error.check == "not_nullable" else _check_output(error)
             for index in (~passed).arg_true():
                 yield index, _reason(error.check, column, frame[column][index] if column else None)
 

@@ -76,7 +76,8 @@ def add_results(
         error=lambda: list(map(as_name, _column(results, "error"))),
         latency_ms=lambda: _amounts(results, "generation_time_ms"),
         cost_usd=lambda: _amounts(results, "generation_cost_usd"),
-        **{key: partial(_amounts, results, key) for key in _TOKENS},
+        input_tokens=lambda: _amounts(results, "input_tokens"),
+        output_tokens=lambda: _amounts(results, "output_tokens"),
     )
 
 

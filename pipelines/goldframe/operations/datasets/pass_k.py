@@ -43,7 +43,8 @@ def estimate_pass_k(database: Database, k: int) -> list[PassK]:
         raise SourceError("--pass-k needs scores of 0 and 1, or verdicts of pass and fail, and this source has none.")
     if (most := max(attempts for *_, attempts, _, _ in tallies)) < k:
         raise UsageError(f"--pass-k is {k}, but no case has more than {counted(most, 'scored attempt')}.")
-    return [_of_dimension(*key, k, [row[3:] for row in rows]) for key, rows in groupby(tallies, lambda row: row[:3])]
+    groups = groupby(tallies, lambda row: row[:3])
+    return [_of_dimension(source, model, name, k, [row[3:] for row in rows]) for (source, model, name), rows in groups]
 
 
 def _of_dimension(source: str, model: str, dimension: str, k: int, tallies: list[tuple[int, ...]]) -> PassK:
@@ -51,8 +52,9 @@ def _of_dimension(source: str, model: str, dimension: str, k: int, tallies: list
     count = sum(cases for *_, cases in enough)
     none = fsum(cases * comb(attempts - passes, k) / comb(attempts, k) for attempts, passes, cases in enough)
     every = fsum(cases * comb(passes, k) / comb(attempts, k) for attempts, passes, cases in enough)
-    chances = (round(1 - none / count, 10), round(every / count, 10)) if count else (None, None)
-    return PassK(source, model, dimension, k, *chances, count, sum(cases for *_, cases in tallies) - count)
+    any_passes, all_pass = (round(1 - none / count, 10), round(every / count, 10)) if count else (None, None)
+    left_out = sum(cases for *_, cases in tallies) - count
+    return PassK(source, model, dimension, k, any_passes, all_pass, count, left_out)
 
 
 def describe_pass_k(estimates: Sequence[PassK]) -> Iterator[Block]:

@@ -45,8 +45,9 @@ def report_document(
 ) -> dict[str, Any]:
     """The report of some trials, which records what made and scored them."""
     # A server's evaluators say this only in their judgements.
-    found = (*evaluators, *(each for trial in trials for each in trial.judgements.values()))
-    informational = list(dict.fromkeys(each.name for each in found if each.criticality == "informational"))
+    found = [(each.name, each.criticality) for each in evaluators]
+    found += [(each.name, each.criticality) for trial in trials for each in trial.judgements.values()]
+    informational = list(dict.fromkeys(name for name, criticality in found if criticality == "informational"))
     facts = msgspec.structs.replace(
         facts or RunFacts(target=target),
         evaluators={each.name: each.version for each in evaluators if each.version},
