@@ -1,30 +1,31 @@
 """The tree of commands, and what happens around each: logging, progress and errors."""
 
 import os
-import pkgutil
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
-from typer.models import CommandInfo
 
 import goldframe
-from goldframe.cli import terminal
+from goldframe.cli import (  # noqa: F401 - Importing a module declares its commands.
+    convert,
+    curation,
+    dataset,
+    editing,
+    golden,
+    history,
+    pipeline,
+    query,
+    running,
+    snapshot,
+    terminal,
+    verdicts,
+    workflow,
+)
+from goldframe.cli.command import COMMANDS
 from goldframe.cli.help import GROUPS, JOBS, GroupedByJob
 from goldframe.errors import GoldframeError
 from goldframe.io.messages import redacted
-
-
-def _commands() -> dict[str, CommandInfo]:
-    """Every command by its full name, such as ``dataset show``."""
-    names = {name.split()[-1]: name for names in JOBS.values() for name in names}
-    found: dict[str, CommandInfo] = {}
-    for module in pkgutil.iter_modules(goldframe.cli.__path__):
-        for app in vars(import_module(f"goldframe.cli.{module.name}")).values():
-            if isinstance(app, typer.Typer):
-                found |= {names[info.name]: info for info in app.registered_commands if info.name}
-    return {name: found[name] for name in names.values() if name in found}
 
 
 def _print_version(asked: bool) -> None:
@@ -43,7 +44,7 @@ def _root_options(
 
 def build(words: list[str]) -> typer.Typer:
     """The application. Commands take time to build, so where ``words`` name one, it is the only one."""
-    commands = _commands()
+    commands = [name for names in JOBS.values() for name in names]
     named = [name for name in commands if name.split() == words[: name.count(" ") + 1]]
     groups = {
         name: typer.Typer(
@@ -61,7 +62,9 @@ def build(words: list[str]) -> typer.Typer:
         if name:
             groups[parent].add_typer(group, name=own)
     for name in named or commands:
-        groups[name.rpartition(" ")[0]].registered_commands.append(commands[name])
+        parent, _, own = name.rpartition(" ")
+        callback, example = COMMANDS[name]
+        groups[parent].command(own, epilog=f"\b\nExample:\n  {example}")(callback)
     groups[""].callback()(_root_options)
     return groups[""]
 

@@ -15,6 +15,9 @@ from goldframe.io.startup import own_the_process
 from goldframe.model.outcome import Outcome
 from goldframe.pipeline.commands import RUN_USERS_CODE
 
+# Each command's callback and example, by its full name.
+COMMANDS: dict[str, tuple[Callable[..., None], str]] = {}
+
 Force = Annotated[
     bool, typer.Option("--force", help="Replace an output that goldframe did not write, or that was edited.")
 ]
@@ -53,8 +56,8 @@ def _shared(
 _CONTEXT, _JSON, *_READING = inspect.signature(_shared).parameters.values()
 
 
-def command(app: typer.Typer, name: str, example: str) -> Callable[[Callable[..., Outcome]], None]:
-    """Registers a function that returns an outcome. One that takes ``**reading`` gets the options of ``Reading``."""
+def command(name: str, example: str) -> Callable[[Callable[..., Outcome]], None]:
+    """Declares a command by its full name. A function that takes ``**reading`` gets the options of ``Reading``."""
 
     def register(function: Callable[..., Outcome]) -> None:
         @functools.wraps(function)
@@ -77,7 +80,7 @@ def command(app: typer.Typer, name: str, example: str) -> Callable[[Callable[...
         parameters = [*own, _CONTEXT, _JSON, *(_READING if len(own) < len(declared) else ())]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name, epilog=f"\b\nExample:\n  {example}")(run)
+        COMMANDS[name] = (run, example)
 
     return register
 
@@ -95,7 +98,7 @@ def _runs_users_code(name: str, options: dict[str, Any]) -> bool:
         from goldframe.pipeline.file import commands_in
 
         return any(command in RUN_USERS_CODE for command in commands_in(options["pipeline"]))
-    return any(command.split()[-1] == name for command in RUN_USERS_CODE)
+    return name in RUN_USERS_CODE
 
 
 def _finish(outcome: Outcome, as_json: bool, stdout: TextIO) -> None:

@@ -8,10 +8,8 @@ import goldframe
 from goldframe.cli.command import Force, SourcesArgument, Where, command
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
 
-
-@command(app, "convert", "goldframe convert questions.csv -o samples.jsonl --to inspect")
+@command("convert", "goldframe convert questions.csv -o samples.jsonl --to inspect")
 def convert(
     sources: SourcesArgument,
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")],
@@ -35,7 +33,7 @@ def convert(
     )
 
 
-@command(app, "formats", "goldframe formats")
+@command("formats", "goldframe formats")
 def formats() -> Outcome:
     """List the formats that goldframe reads and writes."""
     return goldframe.list_formats()

@@ -8,15 +8,13 @@ import goldframe
 from goldframe.cli.command import Force, SourceArgument, command
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
-
 To = Annotated[str | None, typer.Option(metavar="FORMAT", help="The output's format. [default: the source's own]")]
 AllowLoss = Annotated[bool, typer.Option("--allow-loss", help="Write even what the format cannot hold whole.")]
 By = Annotated[str | None, typer.Option(metavar="KEY", help="Stratify by a metadata key, or by tags.")]
 Seed = Annotated[int, typer.Option(help="Another seed gives another draw.")]
 
 
-@command(app, "diff", "goldframe dataset diff golden-old.json golden.json --exit-code")
+@command("dataset diff", "goldframe dataset diff golden-old.json golden.json --exit-code")
 def diff(
     old: SourceArgument,
     new: SourceArgument,
@@ -29,13 +27,15 @@ def diff(
     return goldframe.diff(old, new, markdown=markdown, exit_code=exit_code, force=force, **reading)
 
 
-@command(app, "dedupe", "goldframe dataset dedupe cases.jsonl --similarity 0.9 -o unique.jsonl")
+@command("dataset dedupe", "goldframe dataset dedupe cases.jsonl --similarity 0.9 -o unique.jsonl")
 def dedupe(
     source: SourceArgument,
-    output: Annotated[str | None, typer.Option("--output", "-o", help="Without it, twins are only listed.")] = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", help="Without it, duplicates are only listed.")
+    ] = None,
     similarity: Annotated[float | None, typer.Option(help="Also drop inputs at least this alike, up to 1.")] = None,
     drop_conflicts: Annotated[
-        bool, typer.Option("--drop-conflicts", help="Also drop twins whose answers or other fields differ.")
+        bool, typer.Option("--drop-conflicts", help="Also drop duplicates whose answers or other fields differ.")
     ] = False,
     to: To = None,
     allow_loss: AllowLoss = False,
@@ -55,7 +55,7 @@ def dedupe(
     )
 
 
-@command(app, "overlap", "goldframe dataset overlap test.jsonl train.jsonl")
+@command("dataset overlap", "goldframe dataset overlap test.jsonl train.jsonl")
 def overlap(
     a: SourceArgument,
     b: SourceArgument,
@@ -66,7 +66,7 @@ def overlap(
     return goldframe.overlap(a, b, similarity=similarity, **reading)
 
 
-@command(app, "split", "goldframe dataset split cases.jsonl --ratio train=0.8,test=0.2 -o splits")
+@command("dataset split", "goldframe dataset split cases.jsonl --ratio train=0.8,test=0.2 -o splits")
 def split(
     source: SourceArgument,
     output: Annotated[
@@ -98,7 +98,7 @@ def split(
     )
 
 
-@command(app, "sample", "goldframe dataset sample cases.jsonl -n 100 --by category -o smoke.jsonl")
+@command("dataset sample", "goldframe dataset sample cases.jsonl -n 100 --by category -o smoke.jsonl")
 def sample(
     source: SourceArgument,
     n: Annotated[int, typer.Option("-n", help="How many cases.")],

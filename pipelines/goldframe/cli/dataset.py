@@ -8,10 +8,8 @@ import goldframe
 from goldframe.cli.command import Force, SourceArgument, SourcesArgument, Where, command
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
 
-
-@command(app, "create", 'goldframe dataset create -n sneakers -d "Product photo test set"')
+@command("dataset create", 'goldframe dataset create -n sneakers -d "Product photo test set"')
 def create(
     name: Annotated[str, typer.Option("--name", "-n", help="The dataset's name.")],
     type: Annotated[str | None, typer.Option(help="text2img (the default), img2img, rag, text or agent.")] = None,
@@ -28,7 +26,7 @@ def create(
     )
 
 
-@command(app, "show", 'goldframe dataset show golden.json --where "overall < 4.5"')
+@command("dataset show", 'goldframe dataset show golden.json --where "overall < 4.5"')
 def show(
     source: SourceArgument,
     limit: Annotated[int, typer.Option(help="How many items to show.")] = 50,
@@ -40,7 +38,7 @@ def show(
     return goldframe.show_dataset(source, limit=limit, all=all, where=where, **reading)
 
 
-@command(app, "validate", "goldframe dataset validate golden.json --strict")
+@command("dataset validate", "goldframe dataset validate golden.json --strict")
 def validate(
     sources: SourcesArgument,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
@@ -59,7 +57,7 @@ def validate(
     )
 
 
-@command(app, "stats", "goldframe dataset stats golden.json --by tags")
+@command("dataset stats", "goldframe dataset stats golden.json --by tags")
 def stats(
     source: SourceArgument,
     by: Annotated[str | None, typer.Option(metavar="KEY", help="Slice by a metadata key, or by tags.")] = None,

@@ -9,8 +9,6 @@ from goldframe.cli.command import command, pairs
 from goldframe.model.options import Reading
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
-
 Dataset = Annotated[str, typer.Argument(help="The dataset's file, or a folder of workflow cases.")]
 Ids = Annotated[list[str] | None, typer.Argument(help="The cases' ids.")]
 Where = Annotated[str | None, typer.Option(metavar="SQL", help="Take the cases that meet this condition.")]
@@ -22,7 +20,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change,
 
 
 @command(
-    app, "add", 'goldframe dataset add sneakers.json --prompt "White sneakers" -m category=footwear -e overall:4.5'
+    "dataset add", 'goldframe dataset add sneakers.json --prompt "White sneakers" -m category=footwear -e overall:4.5'
 )
 def add(
     path: Dataset,
@@ -57,7 +55,7 @@ def add(
     )
 
 
-@command(app, "set", "goldframe dataset set qa.csv capital-peru --reference Lima --tag reviewed")
+@command("dataset set", "goldframe dataset set qa.csv capital-peru --reference Lima --tag reviewed")
 def set_(
     path: Dataset,
     ids: Ids = None,
@@ -85,7 +83,7 @@ def set_(
     )
 
 
-@command(app, "remove", "goldframe dataset remove golden.json --where \"'retired' in tags\"")
+@command("dataset remove", "goldframe dataset remove golden.json --where \"'retired' in tags\"")
 def remove(
     path: Dataset, ids: Ids = None, where: Where = None, dry_run: DryRun = False, **reading: Unpack[Reading]
 ) -> Outcome:
@@ -93,7 +91,7 @@ def remove(
     return goldframe.remove_cases(path, ids or (), where=where, dry_run=dry_run, **reading)
 
 
-@command(app, "apply", "goldframe dataset apply golden.json review.csv --dry-run")
+@command("dataset apply", "goldframe dataset apply golden.json review.csv --dry-run")
 def apply(
     path: Dataset,
     sheet: Annotated[str, typer.Argument(help="A table with an id column, such as a review's CSV.")],

@@ -9,10 +9,8 @@ from goldframe.cli.command import Force, Where, command
 from goldframe.errors import UsageError
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
 
-
-@command(app, "from-bench", "goldframe dataset from-bench report.json --min-score 4.0 -o golden.json")
+@command("dataset from-bench", "goldframe dataset from-bench report.json --min-score 4.0 -o golden.json")
 def from_bench(
     reports: Annotated[list[str], typer.Argument(help="A report, or several of the same cases to calibrate with.")],
     output: Annotated[str | None, typer.Option("--output", "-o", help="The golden set to write: JSON or YAML.")] = None,

@@ -9,10 +9,8 @@ from goldframe.cli.command import Force, SourceArgument, Where, command
 from goldframe.cli.report_options import Html
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
 
-
-@command(app, "history", "goldframe history runs/ --by topic --html history.html")
+@command("history", "goldframe history runs/ --by topic --html history.html")
 def history(
     runs: Annotated[list[str], typer.Argument(help="Reports, folders of them, globs or a snapshot.")],
     by: Annotated[
@@ -33,7 +31,7 @@ def history(
     return goldframe.history(runs, by=by, model=model, pass_mark=pass_mark, html=html, force=force, **reading)
 
 
-@command(app, "review", "goldframe review run.json --limit 50 -o review.html")
+@command("review", "goldframe review run.json --limit 50 -o review.html")
 def review(
     source: SourceArgument,
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="The web page to write.")],
@@ -59,7 +57,7 @@ def review(
     )
 
 
-@command(app, "agreement", "goldframe agreement run.json --labels review.csv")
+@command("agreement", "goldframe agreement run.json --labels review.csv")
 def agreement(
     run: Annotated[str, typer.Argument(help="A run with the judge's scores.")],
     labels: Annotated[

@@ -8,10 +8,8 @@ import goldframe
 from goldframe.cli.command import command, pairs
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
 
-
-@command(app, "run", "goldframe run pipelines/golden.yaml --set min_score=4.2")
+@command("run", "goldframe run pipelines/golden.yaml --set min_score=4.2")
 def run(
     pipeline: Annotated[str, typer.Argument(help="A pipeline file.")],
     set: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set a variable. Repeatable.")] = None,

@@ -8,10 +8,8 @@ import goldframe
 from goldframe.cli.command import Force, command, pairs
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
 
-
-@command(app, "sql", 'goldframe sql "select model, avg(overall) from results group by model" report.json')
+@command("sql", 'goldframe sql "select model, avg(overall) from results group by model" report.json')
 def sql(
     query: Annotated[str | None, typer.Argument(help="DuckDB SQL. Left out with --file.")] = None,
     sources: Annotated[list[str] | None, typer.Argument(help="Files, folders, globs or snapshots.")] = None,

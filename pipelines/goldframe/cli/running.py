@@ -15,8 +15,6 @@ from goldframe.errors import UsageError
 from goldframe.model.options import Reading
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
-
 
 def _text(*names: str, metavar: str, help: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
@@ -62,7 +60,7 @@ _Project = Annotated[
 ]
 
 
-@command(app, "bench", "goldframe bench --dataset qa.csv -m openai/gpt-4o-mini --score exact_match -o report.json")
+@command("bench", "goldframe bench --dataset qa.csv -m openai/gpt-4o-mini --score exact_match -o report.json")
 def _bench(
     dataset: Annotated[str | None, _text(metavar="SOURCE", help="The cases to run, in any readable format.")] = None,
     model: Annotated[
@@ -186,7 +184,7 @@ def _bench(
     )
 
 
-@command(app, "score", "goldframe score report.json --score levenshtein -o rescored.json")
+@command("score", "goldframe score report.json --score levenshtein -o rescored.json")
 def _score(
     run: Annotated[str, typer.Argument(help="A report, traces, or a table with an output column.")],
     output: Annotated[str | None, _text("-o", "--output", metavar="FILE", help="Save the scores as a report.")] = None,

@@ -8,10 +8,8 @@ import goldframe
 from goldframe.cli.command import SourcesArgument, command
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
 
-
-@command(app, "snapshot", "goldframe snapshot logs/runs reports/*.json -o snapshot")
+@command("snapshot", "goldframe snapshot logs/runs reports/*.json -o snapshot")
 def snapshot(
     sources: SourcesArgument,
     output: Annotated[str, typer.Option("--output", "-o", metavar="FOLDER", help="A folder or an s3:// prefix.")],

@@ -11,10 +11,8 @@ from goldframe.cli.report_options import Html, Junit, Markdown
 from goldframe.errors import UsageError
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
 
-
-@command(app, "check", "goldframe check golden.json report.json --junit check.xml")
+@command("check", "goldframe check golden.json report.json --junit check.xml")
 def check(
     golden: Annotated[str, typer.Argument(help="A dataset with expected scores.")],
     report: Annotated[list[str], typer.Argument(help="The run to hold to them. Several count as attempts.")],
@@ -63,7 +61,7 @@ def check(
     )
 
 
-@command(app, "compare", "goldframe compare before.json after.json --model flux-pro --by category")
+@command("compare", "goldframe compare before.json after.json --model flux-pro --by category")
 def compare(
     runs: Annotated[
         list[str] | None,
@@ -139,7 +137,7 @@ def _sides(
     )
 
 
-@command(app, "gate", "goldframe gate --report report.json --threshold 3.8 --max cost_usd:2.50")
+@command("gate", "goldframe gate --report report.json --threshold 3.8 --max cost_usd:2.50")
 def gate(
     report: Annotated[list[str], typer.Option(metavar="RUN", help="The run to judge. Several count as attempts.")],
     threshold: Annotated[float | None, typer.Option(help="The least mean overall score.")] = None,

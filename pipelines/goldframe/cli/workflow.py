@@ -11,9 +11,6 @@ from goldframe.cli.report_options import Html, Junit, Markdown
 from goldframe.cli.running import Command, Concurrency, Target, Timeout
 from goldframe.model.outcome import Outcome
 
-app = typer.Typer()
-test_app = typer.Typer()
-
 Workflow = Annotated[str, typer.Argument(help="The workflow's name: a folder in src/workflows.")]
 Project = Annotated[
     str | None,
@@ -32,7 +29,7 @@ Catalog = Annotated[
 ]
 
 
-@register(test_app, "test", "goldframe workflow test blog --cached")
+@register("workflow test", "goldframe workflow test blog --cached")
 def evaluate(
     workflow: Workflow,
     cached: Annotated[bool, typer.Option("--cached", help="Evaluate the cached outputs, and run nothing.")] = False,
@@ -79,7 +76,7 @@ def evaluate(
     )
 
 
-@register(app, "list", "goldframe workflow dataset list blog --format text")
+@register("workflow dataset list", "goldframe workflow dataset list blog --format text")
 def list_(
     workflow: Workflow,
     format: Annotated[Literal["table", "text"], typer.Option("-f", "--format", help="How to print them.")] = "table",
@@ -90,7 +87,8 @@ def list_(
 
 
 @register(
-    app, "generate", "goldframe workflow dataset generate blog --trace logs --order-by 'cost_usd desc' --limit 10"
+    "workflow dataset generate",
+    "goldframe workflow dataset generate blog --trace logs --order-by 'cost_usd desc' --limit 10",
 )
 def generate(
     workflow: Workflow,
@@ -155,7 +153,7 @@ def generate(
     )
 
 
-@register(app, "migrate", "goldframe workflow dataset migrate blog --shape keyed")
+@register("workflow dataset migrate", "goldframe workflow dataset migrate blog --shape keyed")
 def migrate(
     workflow: Workflow,
     shape: Annotated[

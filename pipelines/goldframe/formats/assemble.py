@@ -25,12 +25,12 @@ _OF_CASES = NAMES[2:]
 
 def assemble(source: str, format: Format, rows: Rows) -> Frames:
     """Returns the checked frames of rows that make one batch. What is wrong with them is added to ``rows.findings``."""
-    frames, findings = checked([unchecked(source, format, rows)])
+    frames, findings = join_and_validate([frames_of(source, format, rows)])
     rows.findings += findings
     return frames
 
 
-def checked(sources: Sequence[Frames]) -> tuple[Frames, list[Finding]]:
+def join_and_validate(sources: Sequence[Frames]) -> tuple[Frames, list[Finding]]:
     """Joins the frames of some sources and checks them. That costs as much for one row as for thousands.
 
     Returns the rows that keep the tables' rules, and a finding for each other row.
@@ -41,7 +41,7 @@ def checked(sources: Sequence[Frames]) -> tuple[Frames, list[Finding]]:
     return frames, findings
 
 
-def unchecked(source: str, format: Format, rows: Rows) -> Frames:
+def frames_of(source: str, format: Format, rows: Rows) -> Frames:
     """Returns the frames of rows that make one batch. Repeated ids are added to ``rows.findings``."""
     (frames,) = Assembly(source, format).frames(rows)
     return frames
@@ -110,7 +110,7 @@ class Assembly:
             # The header is checked once. The case of a merged result may lie in an earlier batch.
             own = NAMES[1:2] if number else NAMES[:2]
             for group in (own, _OF_CASES) if self._is_merged else ((*own, *_OF_CASES),):
-                valid, findings = checked([{table: frames[table] for table in group}])
+                valid, findings = join_and_validate([{table: frames[table] for table in group}])
                 frames |= valid
                 rows.findings += findings
             parts["sources"] = [frames["sources"]]

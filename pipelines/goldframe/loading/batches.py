@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from goldframe.errors import SourceError
 from goldframe.formats import registry
-from goldframe.formats.assemble import Assembly, Frames, checked, unchecked
+from goldframe.formats.assemble import Assembly, Frames, frames_of, join_and_validate
 from goldframe.formats.base import Format
 from goldframe.formats.document import Document
 from goldframe.formats.rows import PART_CASES, Rows
@@ -135,7 +135,7 @@ class SmallSource:
 
 def checked_together(sources: Sequence[SmallSource]) -> Tables:
     findings = [finding for source in sources for finding in source.findings]
-    frames, broken = checked([source.frames for source in sources])
+    frames, broken = join_and_validate([source.frames for source in sources])
     tables = Tables.of(frames, [*findings, *broken])
     return replace(tables, read_as=[line for source in sources for line in source.read_as])
 
@@ -176,7 +176,7 @@ class Loaded:
             if assemblies:
                 self.sources.append(replace(assemblies[0].tables(rows), read_as=read_as))
             else:
-                frames = unchecked(name, format, rows)
+                frames = frames_of(name, format, rows)
                 self.sources.append(SmallSource(frames, rows.findings, read_as))
             self.redacted += rows.redacted
 
@@ -219,7 +219,7 @@ def assembled(source: str, loads: list[Loaded]) -> list[Tables | SmallSource]:
     pooled = []
     for name, rows in sorted(pools.items()):
         rows.header["name"] = rows.header.get("name") or PurePath(compression.plain_name(source)).stem
-        frames = unchecked(pool_name(source, name, len(pools)), registry.named(name), rows)
+        frames = frames_of(pool_name(source, name, len(pools)), registry.named(name), rows)
         pooled.append(SmallSource(frames, rows.findings))
     announce(source, sum(loaded.redacted for loaded in loads) + sum(rows.redacted for rows in pools.values()))
     return [*pooled, *(alone for loaded in loads for alone in loaded.sources)]

@@ -43,7 +43,6 @@ InMemory = Annotated[HoldsTables | Frame | LazyFrame | Sequence[Mapping[str, Any
 Source = Annotated[StrPath | InMemory, "input"]
 Sources = Annotated[StrPath | InMemory | Sequence[StrPath | InMemory], "input"]
 InputFile = Annotated[StrPath, "input"]
-InputFiles = Annotated[StrPath | Sequence[StrPath], "input"]
 Destination = Annotated[StrPath, "output"]
 
 

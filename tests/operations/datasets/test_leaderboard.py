@@ -78,3 +78,8 @@ def test_a_score_too_large_to_square_has_no_standard_error(cli):
     report("run.json", {"small": {"a": {"q": 1e200}, "b": {"q": 1}}})
     (model,) = cli("dataset stats run.json --json").json["models"]
     assert model["dimensions"]["q"]["stderr"] is None
+
+
+def test_the_lowest_comes_first_where_a_lower_overall_is_better(cli):
+    path = report("r.json", {"high": {"a": {"error": 4}}, "low": {"a": {"error": 1}}}, lower_is_better=["overall"])
+    assert [each["model"] for each in cli("dataset stats --json", path).json["models"]] == ["low", "high"]

@@ -1,4 +1,4 @@
-"""Hashes what cases hold beside their input's text, which twins must agree on to be mere repeats."""
+"""Hashes what cases hold beside their input's text, which duplicates must agree on to be mere repeats."""
 
 import re
 from typing import Any

@@ -95,7 +95,7 @@ def dedupe(
 
 
 def _suspects(tables: Tables, is_near: bool) -> pl.DataFrame:
-    """Returns the cases that may have a twin, with hashes of their input and of everything else."""
+    """Returns the cases that may have a duplicate, with hashes of their input and of everything else."""
 
     def keys(cases: pl.DataFrame) -> pl.DataFrame:
         near = [setting_keys(cases), plain_texts(cases["text"])] if is_near else []

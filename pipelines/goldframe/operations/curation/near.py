@@ -26,18 +26,18 @@ _FEW_CANDIDATES = 300
 # A text with more candidates than this is taken alone, once it is known which of them were dropped.
 _MANY_CANDIDATES = 1000
 _PAIRS_AT_ONCE = 1 << 16
-# A bitmap has this many bits for each shingle by which twins may differ, so that few differences share a bit.
+# A bitmap has this many bits for each shingle by which duplicates may differ, so that few differences share a bit.
 _BITS_PER_DIFFERENCE = 10
 _MAX_WORDS = 64
-# Candidates are measured this many at a time, so that a text stops soon after its first twin.
+# Candidates are measured this many at a time, so that a text stops soon after its first duplicate.
 _MEASURED_AT_ONCE = 16
 _TOLERANCE = 1e-9
 
 
 def near_pairs(texts: pl.Series, groups: pl.Series, similarity: float, indexed: int | None = None) -> pl.DataFrame:
-    """Returns each text that has an earlier twin in its group, as ``row``, ``twin`` and ``similarity``.
+    """Returns each text that has an earlier duplicate in its group, as ``row``, ``twin`` and ``similarity``.
 
-    Twins are sought among the earlier texts that have none themselves or, given ``indexed``, among that many first
+    Duplicates are sought among the earlier texts that have none themselves or, given ``indexed``, among that many first
     texts, which are not compared with each other.
     """
     pairs = list(_scan(shingles_of(texts), groups.hash().to_numpy(), similarity, indexed)) if len(texts) > 1 else []
@@ -54,30 +54,30 @@ def _scan(
     costs = np.stack([index.candidates for index in indexes])
     choices, costs = costs.argmin(axis=0), costs.min(axis=0)
     measure = _Measure(shingles, similarity)
-    may_have_twin = costs > _MANY_CANDIDATES
-    # Most texts have few candidates and no twin, and are cleared together.
+    may_have_duplicate = costs > _MANY_CANDIDATES
+    # Most texts have few candidates and no duplicate, and are cleared together.
     for number, index in enumerate(indexes):
-        texts = np.flatnonzero((choices == number) & (costs > 0) & ~may_have_twin)
+        texts = np.flatnonzero((choices == number) & (costs > 0) & ~may_have_duplicate)
         for some in np.array_split(texts, 1 + costs[texts].sum() // _PAIRS_AT_ONCE):
             owners = np.repeat(some, costs[some])
-            may_have_twin[owners[measure.may_be_twins(owners, index.proposed(some))]] = True
+            may_have_duplicate[owners[measure.may_be_duplicates(owners, index.proposed(some))]] = True
     is_kept = np.ones(count, np.bool_)
-    with progress.track("Comparing inputs", int(may_have_twin.sum())) as advance:
-        for text in np.flatnonzero(may_have_twin).tolist():
+    with progress.track("Comparing inputs", int(may_have_duplicate.sum())) as advance:
+        for text in np.flatnonzero(may_have_duplicate).tolist():
             earlier = text if indexed is None else indexed
             if costs[text] < earlier:
                 candidates = indexes[choices[text]].proposed(np.array([text]))
                 candidates = candidates[is_kept[candidates]]
             else:
                 candidates = np.flatnonzero(is_kept[:earlier] & (groups[:earlier] == groups[text]))
-            if twin := measure.first_twin(text, candidates):
+            if twin := measure.first_duplicate(text, candidates):
                 is_kept[text] = False
                 yield text, *twin
             advance(1)
 
 
 def _prefixes(shingles: Shingles, similarity: float) -> tuple[Array, Array]:
-    """Returns each text's rarest shingles, so many that a twin's rarest must include one, and how many they are."""
+    """Returns each text's rarest shingles, enough that a duplicate's rarest must include one, and their number."""
     sizes = shingles.sizes
     counts = sizes - np.ceil(similarity * sizes - _TOLERANCE).astype(np.int64).clip(1) + 1
     return shingles.ids[ranges(shingles.starts[:-1], counts)].astype(np.uint64), counts
@@ -146,7 +146,7 @@ class _Measure:
 
     def __init__(self, shingles: Shingles, similarity: float) -> None:
         self._shingles, self._similarity, self._sizes = shingles, similarity, shingles.sizes
-        # Twins differ in at most this share of their two sizes.
+        # Duplicates differ in at most this share of their two sizes.
         self._share = (1 - similarity) / (1 + similarity) + _TOLERANCE
         differences = 2 * self._share * np.quantile(self._sizes, 0.9)
         words = min(_MAX_WORDS, 1 + int(differences * _BITS_PER_DIFFERENCE / 64))
@@ -154,15 +154,15 @@ class _Measure:
         self._ones = np.ones(words, np.float32)
         self._is_own = np.zeros(shingles.distinct, np.bool_)
 
-    def may_be_twins(self, texts: Array | int, candidates: Array) -> Array:
+    def may_be_duplicates(self, texts: Array | int, candidates: Array) -> Array:
         """Rules pairs out by their bitmaps: each bit that differs stands for a shingle that only one of the two has."""
         differing = np.bitwise_count(self._bitmaps.take(candidates, axis=0) ^ self._bitmaps.take(texts, axis=0))
         may_be: Array = differing @ self._ones <= self._share * (self._sizes[candidates] + self._sizes[texts])
         return may_be
 
-    def first_twin(self, text: int, candidates: Array) -> tuple[int, float] | None:
-        """Returns the first of the candidates that is a twin, with its similarity."""
-        candidates = candidates[self.may_be_twins(text, candidates)]
+    def first_duplicate(self, text: int, candidates: Array) -> tuple[int, float] | None:
+        """Returns the first of the candidates that is a duplicate, with its similarity."""
+        candidates = candidates[self.may_be_duplicates(text, candidates)]
         if not len(candidates):
             return None
         own, candidates = self._shingles.of(text), np.unique(candidates)

@@ -51,7 +51,7 @@ def overlap(a: Sources, b: Sources, *, similarity: float = 0.9, **reading: Unpac
         **reading: How to read both, as in ``load``.
 
     Returns:
-        The cases found, each with its twin in ``b``. ``passed`` is true when there are none.
+        The cases found, each with its duplicate in ``b``. ``passed`` is true when there are none.
 
     Raises:
         SourceError: A side cannot be read, or has no cases.

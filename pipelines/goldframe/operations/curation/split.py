@@ -86,7 +86,7 @@ def split(
     force: bool = False,
     **reading: Unpack[Reading],
 ) -> Split:
-    """Divides a dataset by a hash of each input, so that twins share a side and new cases move no old one.
+    """Divides a dataset by a hash of each input, so that duplicates share a side and new cases move no old one.
 
     Args:
         source: Paths, frames, tables or outcomes.

@@ -107,11 +107,12 @@ class Leaderboard(Outcome):
 
 def leaderboard(tables: Tables, by: str | None) -> Leaderboard:
     """Ranks the models of some runs, and of each slice where ``by`` names a key."""
+    ascending = [each.source for each in tables.headers if "overall" in (each.extra_keys.get("lower_is_better") or ())]
     with Database(tables.parts) as database:
         keys = metadata_keys(database, by)
         ((with_expected,),) = database.run(_sql("expected_cases")).fetchall()
-        models = _standings(database.rows(_sql("leaderboard"), by=None))
-        slices = _standings(database.rows(_sql("leaderboard"), by=by)) if by else []
+        models = _standings(database.rows(_sql("leaderboard"), by=None, ascending=ascending))
+        slices = _standings(database.rows(_sql("leaderboard"), by=by, ascending=ascending)) if by else []
     items = tables.count()
     return Leaderboard(tables.name, tables.type, items, with_expected, _pooled(models), keys, models, by, slices)
 

@@ -60,4 +60,4 @@ select
 from runs as r
 left join spreads as s on s.source = r.source and s.model = r.model and s.slice is not distinct from r.slice
 group by all
-order by r.slice, overall desc, r.source, r.model;
+order by r.slice, if(list_contains($ascending::varchar[], r.source), -overall, overall) desc, r.source, r.model;

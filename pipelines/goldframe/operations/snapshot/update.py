@@ -13,7 +13,7 @@ import polars as pl
 
 from goldframe import __version__
 from goldframe.errors import GoldframeError, OutputError, SourceError, UsageError
-from goldframe.formats.assemble import checked
+from goldframe.formats.assemble import join_and_validate
 from goldframe.formats.rows import dtypes
 from goldframe.io import progress, redaction, storage
 from goldframe.io.paths import as_given
@@ -251,7 +251,7 @@ class _Update:
     def _manifest(self, sources: list[StoredSource]) -> tuple[Manifest, File | None]:
         manifest = Manifest(redaction=self.redaction, redaction_rules=redaction.RULES_VERSION, sources=sources)
         headers = pl.DataFrame([source.header for source in sources], schema=dtypes("sources"))
-        manifest.files["sources"] = self.staging.add(checked([{"sources": headers}])[0]["sources"])
+        manifest.files["sources"] = self.staging.add(join_and_validate([{"sources": headers}])[0]["sources"])
         rows: Counter[str] = Counter()
         for table, file in manifest.listed():
             rows[table] += file.rows

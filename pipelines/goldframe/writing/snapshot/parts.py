@@ -10,7 +10,7 @@ import polars as pl
 
 from goldframe.errors import SourceError
 from goldframe.formats import registry
-from goldframe.formats.assemble import Assembly, checked, unchecked
+from goldframe.formats.assemble import Assembly, frames_of, join_and_validate
 from goldframe.formats.base import Format
 from goldframe.formats.rows import Rows
 from goldframe.formats.runs.trace import SPAN_FORMATS, add_spans
@@ -77,9 +77,9 @@ def write_batch(batch: FileBatch) -> Receipt:
 
 def stage_pool_rows(source: StoredSource, format: Format, rows: Rows, first_position: int, staging: Staging) -> None:
     """Adds the rows of a pooled format to ``source`` as a part, with their header and findings."""
-    frames = unchecked(source.origin, format, rows)
+    frames = frames_of(source.origin, format, rows)
     source.header = frames.pop("sources").row(0, named=True)  # It is checked once, with the manifest.
-    frames, broken = checked([frames])
+    frames, broken = join_and_validate([frames])
     rows.findings += broken
     _take_findings(source, rows)
     if frames["cases"].height:
