@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import signal
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ settings.load_profile("quick")
 
 
 def pytest_sessionstart():
+    # A shell starts a background job with Ctrl-C ignored, and some tests send it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if os.environ.get("CI") == "true" and not SHARED.is_dir():
         raise pytest.UsageError("../shared is absent, and under CI=true the tests that read it may not be skipped.")
 

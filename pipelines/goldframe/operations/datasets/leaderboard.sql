@@ -51,13 +51,18 @@ runs as (
         quantile_cont(latency_ms, 0.95) filter (status <> 'failed') as latency_p95_ms
     from results left join members using (source, case_id)
     group by all
+),
+
+standings as (
+    select
+        r.*,
+        list({dimension: dimension, n: n, mean: mean, stderr: stderr, min: min, max: max}) filter (n > 0) as spreads,
+        max(s.mean) filter (s.dimension = 'overall') as overall
+    from runs as r
+    left join spreads as s on s.source = r.source and s.model = r.model and s.slice is not distinct from r.slice
+    group by all
 )
 
-select
-    r.*,
-    list({dimension: dimension, n: n, mean: mean, stderr: stderr, min: min, max: max}) filter (n > 0) as spreads,
-    max(s.mean) filter (s.dimension = 'overall') as overall
-from runs as r
-left join spreads as s on s.source = r.source and s.model = r.model and s.slice is not distinct from r.slice
-group by all
-order by r.slice, if(list_contains($ascending::varchar[], r.source), -overall, overall) desc, r.source, r.model;
+-- $ascending names the sources in which a lower overall is better.
+from standings
+order by slice, if(list_contains($ascending::varchar[], source), -overall, overall) desc, source, model;
