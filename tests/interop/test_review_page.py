@@ -90,9 +90,9 @@ def test_from_traces_through_a_review_to_a_dataset_and_agreement(cli, page, scre
     assert scored.code in (0, 1), scored.err
     measured = cli("agreement run.json --labels review.csv --json")
     assert measured.code == 0, measured.err
-    # The first two posts have 58 and 93 words. The third holds a secret, so the judge never sees it whole.
-    assert [(each["n"], each["confusion"]["counts"]) for each in measured.json["dimensions"]] == [(2, [[1, 0], [0, 1]])]
-    assert measured.json["notes"][-1] == "Left out: 1 score by people where the judge gave none."
+    # The posts have 58, 93 and 87 words, so the judge and the reviewer differ on the third.
+    assert [(each["n"], each["confusion"]["counts"]) for each in measured.json["dimensions"]] == [(3, [[1, 1], [0, 1]])]
+    assert [each["case_id"] for each in measured.json["disagreements"]] == ["map-reading"]
 
 
 def test_digits_go_through_the_dimensions_and_a_cases_outputs_share_its_decision(page):
