@@ -97,7 +97,8 @@ class Assembly:
         frames = self._redacted(frames, rows)
         if rows.projection.drops_inputs:
             frames["cases"] = frames["cases"].with_columns(input=pl.lit(None, pl.String))
-        parts = {table: self._spool.keep(frame) if self._spool else frame for table, frame in frames.items()}
+        spool = None if rows.is_held_whole else self._spool
+        parts = {table: spool.keep(frame) if spool else frame for table, frame in frames.items()}
         self._batches.append(_HeldBatch(self.count, parts, case_rows))
         self._findings += rows.findings
         self.count += cases.height
@@ -115,7 +116,8 @@ class Assembly:
                 rows.findings += findings
             parts["sources"] = [frames["sources"]]
             for table, part in self._batches[number].parts.items():
-                parts[table].append(self._spool.update(part, frames[table], self._changed))
+                frame = frames[table]
+                parts[table].append(frame if rows.is_held_whole else self._spool.update(part, frame, self._changed))
             self._batches[number].parts.clear()
         header = headers(read_part(parts["sources"][0]).iter_rows(named=True))
         return Tables(parts, header, rows.findings, is_batched=not self._is_merged)

@@ -51,6 +51,7 @@ class Rows:
         self.read_as: list[str] = []  # Lines that say which of a table's columns became which fields.
         self.file: str | None = None  # The file being read, where the source has several.
         self.count = 0
+        self.is_held_whole = False  # The reader has had every row in memory at once, so spooling would save none.
         self.redacted = 0
         self.drain: Callable[[Rows], None] | None = None
         self.batch_cases = PART_CASES

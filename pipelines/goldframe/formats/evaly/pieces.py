@@ -38,7 +38,7 @@ _PIECE_BYTES = (1 << 20, 1 << 25)
 def read_items(document: Document, rows: Rows, begin: Begin) -> None:
     """Reads a document's header with ``begin``, and its items with the function that ``begin`` returns."""
     data = jsontext.encode(document.value) if document.syntax == "yaml" else document.utf8
-    findings = len(rows.findings)
+    findings, rows.is_held_whole = len(rows.findings), True
     try:
         add, parts, last = _read(document, data, *_cuts(data), rows, begin)
     except _WrongCutError:
